@@ -1,0 +1,24 @@
+#!/bin/sh
+# Runs a command from the project's root as an ordinary user, with the system's programs on PATH.
+# Root's checkout may be closed to others, so for root the command runs in a temporary copy.
+set -eu
+cd "$(dirname "$0")/.."
+export PATH=/usr/bin:/bin:/usr/sbin:/sbin PYTHONDONTWRITEBYTECODE=1
+
+if [ "$(id -u)" -ne 0 ]; then
+    exec "$@"
+fi
+
+# Not "nobody": in a user namespace that is also how everyone else's files appear.
+user=daemon
+stage=$(mktemp -d /tmp/dwbox-stage.XXXXXX)
+trap 'rm -rf "$stage"' EXIT
+mkdir "$stage/project" "$stage/home" "$stage/tmp"
+tar -c --exclude=./.git --exclude='./build/obj' --exclude='./build/tests' \
+    --exclude='./build/fuzz' --exclude='./build/venv' --exclude='./build/mypy' . |
+    tar -x -C "$stage/project"
+chown -R "$user:" "$stage"
+cd "$stage/project"
+setpriv --reuid="$user" --regid="$(id -g "$user")" --clear-groups \
+    env -i PATH="$PATH" HOME="$stage/home" TMPDIR="$stage/tmp" LANG=C.UTF-8 \
+    TERM="${TERM:-dumb}" CI="${CI:-}" PYTHONDONTWRITEBYTECODE=1 "$@"

@@ -1,0 +1,41 @@
+#!/bin/sh
+# Runs the given unit test programs, then the end-to-end tests, and prints one total.
+set -u
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+passed=0
+failed=0
+
+# Adds a runner's counts. One that failed without naming a test (a crash, a leak) counts once.
+tally() {
+    status=$1 new_passed=${2:-0} new_failed=${3:-0}
+    if [ "$new_failed" -eq 0 ] && { [ "$status" -ne 0 ] || [ "$new_passed" -eq 0 ]; }; then
+        new_failed=1
+    fi
+    passed=$((passed + new_passed))
+    failed=$((failed + new_failed))
+    [ "$new_failed" -eq 0 ]
+}
+
+for unit in "$@"; do
+    CMOCKA_MESSAGE_OUTPUT=TAP timeout 300 "$unit" >"$log" 2>&1
+    if tally $? "$(grep -c '^ok ' "$log")" "$(grep -c '^not ok ' "$log")"; then
+        echo "ok     $unit"
+    else
+        echo "FAILED $unit"
+        cat "$log"
+    fi
+done
+
+pytest_count() {
+    tail -n 3 "$log" | grep -oE "[0-9]+ $1" | tail -n 1 | cut -d ' ' -f 1
+}
+
+{
+    scripts/as-user.sh python3 -m pytest tests/e2e 2>&1
+    echo "pytest exited with status $?"
+} | tee "$log"
+tally "$(tail -n 1 "$log" | cut -d ' ' -f 5)" "$(pytest_count passed)" "$(pytest_count failed)"
+
+echo "$passed passed, $failed failed"
+[ "$failed" -eq 0 ]

@@ -1,0 +1,33 @@
+import os
+import signal
+
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Box  # noqa: E402
+
+TEST_SECONDS = 240
+
+
+def pytest_sessionstart():
+    if os.geteuid() == 0:
+        pytest.exit("these tests must not run as root: use `make e2e`", returncode=2)
+
+
+@pytest.fixture(autouse=True)
+def deadline():
+    def expire(*_):
+        raise TimeoutError(f"the test took more than {TEST_SECONDS} seconds")
+
+    signal.signal(signal.SIGALRM, expire)
+    signal.alarm(TEST_SECONDS)
+    yield
+    signal.alarm(0)
+
+
+@pytest.fixture
+def box(tmp_path):
+    made = Box(tmp_path.resolve())
+    yield made
+    made.close()
