@@ -1,0 +1,109 @@
+// config/plan.h: box.toml and the flags as one checked, immutable plan.
+//
+// Host paths in a plan are absolute, with `~` expanded, and have their symlinks resolved unless
+// the field says otherwise.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+
+struct dw_egress_plan; // config/egress/plan.h
+
+enum dw_grant_kind {
+    DW_GRANT_READ,  // `read` and `read_file`
+    DW_GRANT_WRITE, // `write` and `write_file`
+    DW_GRANT_LIST,
+    DW_GRANT_METADATA,
+    DW_GRANT_EXEC,
+    DW_GRANT_DENY,
+    DW_GRANT_DENY_WRITE,
+    DW_GRANT_UNWATCHED,
+    DW_GRANT_SOCKET, // `sockets`: a host Unix socket that the box may connect to
+};
+
+struct dw_grant {
+    enum dw_grant_kind kind;
+    const char *path;
+    const char *written; // Absolute, as the user spelled it: it may pass through symlinks.
+};
+
+struct dw_mask {
+    const char *path, *stand_in;
+};
+
+struct dw_bind {
+    const char *host, *box;
+    bool read_only;
+};
+
+struct dw_ingress {
+    const char *address; // A numeric host address.
+    uint16_t host_port, box_port;
+};
+
+// 0 means no limit.
+struct dw_limits {
+    uint64_t memory_bytes, disk_bytes, processes;
+    uint64_t cpu_seconds, wall_seconds;
+};
+
+struct dw_process_plan {
+    const char *sandbox;       // "agent", "tool.<n>" or "mcp.<n>"
+    struct dw_strings command; // Never empty. A bare program is still to be searched for.
+    const char *workspace;
+    struct dw_strings env; // NAME=VALUE: what is inherited, `env` and `-e`, each name once.
+    struct dw_grant *grants;
+    size_t grant_count;
+    struct dw_mask *masks;
+    size_t mask_count;
+    struct dw_bind *binds;
+    size_t bind_count;
+    struct dw_strings tmpfs; // Paths in the box.
+    struct dw_ingress *ingress;
+    size_t ingress_count;
+    bool contain_egress;
+};
+
+// What `dwbox run` was given. A zeroed value is the default.
+struct dw_flags {
+    const char *config, *policy, *name;
+    struct dw_strings arguments;
+    struct dw_strings env;       // -e NAME[=VALUE]
+    struct dw_strings volumes;   // -v HOST:BOX[:ro]
+    struct dw_strings tmpfs;     // --tmpfs BOX
+    struct dw_strings published; // -p [HOST:]BOX
+    const char *timeout;
+    bool clear_env, no_network;
+};
+
+enum dw_plan_purpose {
+    DW_PLAN_RUN,    // Everything must exist; `box_dir` is created.
+    DW_PLAN_LOCATE, // Only finds `box_dir` and the policy, for commands such as `dwbox log`.
+    DW_PLAN_CHECK,  // On a machine that may lack the paths and secrets.
+};
+
+struct dw_plan {
+    struct dw_arena arena;
+    const char *name;
+    const char *home; // The operator's.
+    const char *box_dir;
+    const char *state_root;         // Where default box_dirs and trust records live.
+    struct dw_strings config_files; // All that were loaded.
+    struct dw_strings policy_files; // Baselines first.
+    bool log_only, no_network;
+    struct dw_process_plan agent;
+    struct dw_process_plan *tools;
+    size_t tool_count;
+    struct dw_limits limits;
+    const struct dw_egress_plan *egress;
+    struct dw_strings notes; // For the operator: keys that do nothing here, and the like.
+};
+
+struct dw_plan *dw_plan_load(const struct dw_flags *flags, enum dw_plan_purpose purpose,
+                             struct dw_error *err);
+void dw_plan_free(struct dw_plan *plan);
+
+// The credential stores, relative to the home: on the floor unless a grant names them exactly.
+struct dw_strings dw_credential_stores(void);

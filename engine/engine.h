@@ -1,0 +1,69 @@
+// engine/engine.h: a compiled policy with its temporal state. Memory only, and not thread-safe.
+//
+// An event is first observed, which appends it, and then, if its kind decides, decided.
+#pragma once
+
+#include "base/buf.h"
+#include "base/error.h"
+#include "lang/event.h"
+
+struct dw_engine;
+struct dw_policy;
+
+struct dw_engine_options {
+    int64_t ticks_per_second; // The unit of event times.
+    size_t state_limit;       // Bytes of temporal state; 0 for the default.
+};
+
+// Borrows `policy`, which must be lowered.
+struct dw_engine *dw_engine_new(const struct dw_policy *policy,
+                                const struct dw_engine_options *options, struct dw_error *err);
+void dw_engine_free(struct dw_engine *engine);
+
+enum dw_effect {
+    DW_EFFECT_NONE,     // Leaving the event out of a replay would change no later verdict.
+    DW_EFFECT_OBSERVED, // A rule can see it, but what it adds was already known.
+    DW_EFFECT_CHANGED,  // A later verdict may differ because of it.
+};
+
+// Fails, at the state limit or out of memory, rather than forget. After that every decision that
+// needs the lost state has an error.
+DW_MUST_CHECK bool dw_engine_observe(struct dw_engine *engine, const struct dw_event *event,
+                                     enum dw_effect *effect, struct dw_error *err);
+
+// Its arrays belong to the engine, and last until the next call on it.
+struct dw_decision {
+    bool allowed;                    // As Cedar decides, skipping the rules that erred.
+    const size_t *permits, *forbids; // The satisfied rules, in order.
+    size_t permit_count, forbid_count;
+    const struct dw_rule_error {
+        size_t rule;
+        const char *message;
+    } * errors;
+    size_t error_count;
+    uint64_t admission; // For dw_engine_redecide.
+};
+
+// Decides the event that was observed last. Plain Cedar needs no observing first.
+void dw_engine_decide(struct dw_engine *engine, const struct dw_event *event,
+                      struct dw_decision *out);
+
+// Decides an admitted request again, as of `event->time`, appending nothing. A leaf that counts or
+// sums network events keeps the value that it had, so others using up a rate limit change nothing.
+void dw_engine_redecide(struct dw_engine *engine, const struct dw_event *event, uint64_t admission,
+                        struct dw_decision *out);
+
+// The ids of past events that make `rule`'s temporal conditions true of `event`, which was just
+// decided. Returns how many it stored.
+size_t dw_engine_witnesses(struct dw_engine *engine, const struct dw_event *event, size_t rule,
+                           uint64_t *ids, size_t capacity);
+
+// No verdict changes by time alone before this tick. INT64_MAX if none ever will.
+int64_t dw_engine_next_expiry(const struct dw_engine *engine, int64_t now);
+
+// Temporal state as bytes. Restoring needs a fresh engine, and fails unless its policy has the
+// same fingerprint, which covers the temporal conditions and the format of the state.
+uint64_t dw_engine_fingerprint(const struct dw_engine *engine);
+void dw_engine_snapshot(const struct dw_engine *engine, struct dw_buf *out);
+DW_MUST_CHECK bool dw_engine_restore(struct dw_engine *engine, struct dw_str snapshot,
+                                     struct dw_error *err);

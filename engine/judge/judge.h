@@ -1,0 +1,86 @@
+// engine/judge/judge.h: decides a box's requests and keeps its one history.
+//
+// Every hook comes here. The judge stamps the event, appends it, decides it, stores it and words
+// the denial, all under one lock, so any thread may call. Any fault denies.
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "lang/box/vocabulary.h"
+#include "lang/policy.h"
+
+struct dw_judge;
+
+// Tells whoever keeps flows open that their verdicts may be stale. It can live in shared memory.
+struct dw_epoch {
+    _Atomic uint64_t count; // Raised before the effect of an event that changes temporal state.
+    _Atomic int64_t valid_until; // When a window next ends, on dw_clock_steady.
+};
+
+struct dw_judge_options {
+    const char *box_dir; // It exists. The judge locks it and keeps its store in private/.
+    bool log_only;
+    bool audit_all;
+    struct dw_epoch *epoch;
+    // Called for each denial, without the lock, with its whole explanation escaped for a terminal.
+    void (*on_denial)(void *context, const char *explanation);
+    void *context;
+};
+
+// Takes `policy`, also on failure. Restores the temporal state from the store.
+struct dw_judge *dw_judge_open(struct dw_policy *policy, const struct dw_judge_options *options,
+                               struct dw_error *err);
+// Writes what is still batched, then frees the judge.
+DW_MUST_CHECK bool dw_judge_close(struct dw_judge *judge, struct dw_error *err);
+
+struct dw_request {
+    enum dw_action action;
+    struct dw_value input; // The record `context.input`, with `sandbox` and `actor` in it.
+    struct dw_str target;  // What a denial names: a path, `host:port`, `host:port/path`.
+    int pid;               // The caller, or 0.
+    bool granted;          // A grant covers it, which counts as a permit.
+};
+
+// What the judge needs to know a request again.
+struct dw_ticket {
+    uint64_t request_id;
+    uint64_t admission;
+};
+
+enum { DW_DENIAL_MAX = 2048 };
+
+struct dw_verdict {
+    bool allowed;
+    struct dw_ticket ticket;
+    // Set only if denied: Box's denial text, then the earlier event behind it, if there is one.
+    char denial[DW_DENIAL_MAX];
+};
+
+// Appends the request and decides it. Allowing a network action syncs the history first.
+void dw_judge_decide(struct dw_judge *judge, const struct dw_request *request,
+                     struct dw_verdict *verdict);
+
+// One act with two names: appends both in order. Either permit is enough; either forbid denies.
+void dw_judge_decide_both(struct dw_judge *judge, const struct dw_request requests[2],
+                          struct dw_verdict verdicts[2]);
+
+// Judges an open flow again, appending nothing to the history. A denial is logged. Allowing syncs
+// the history first. Read the epoch before the call: the verdict holds while that is unchanged.
+void dw_judge_redecide(struct dw_judge *judge, const struct dw_request *request,
+                       struct dw_ticket ticket, struct dw_verdict *verdict);
+
+// Appends the ::response, whose `output` is a record or null. If a rule observes it, it is stored
+// when this returns. False means that it could not be, and the effect must be withheld.
+DW_MUST_CHECK bool dw_judge_respond(struct dw_judge *judge, const struct dw_request *request,
+                                    struct dw_ticket ticket, struct dw_value output);
+// Appends the ::error: the request was allowed and certainly did not happen.
+void dw_judge_error(struct dw_judge *judge, const struct dw_request *request,
+                    struct dw_ticket ticket);
+
+// Logs a denial that no rule can lift, under the rule name `enforcement:<gate>`.
+void dw_judge_refuse(struct dw_judge *judge, const struct dw_request *request, const char *gate,
+                     const char *reason, struct dw_verdict *verdict);
+
+// Logs something about the run itself, such as "box_started".
+void dw_judge_note(struct dw_judge *judge, const char *operation, const char *detail);

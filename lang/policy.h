@@ -1,0 +1,46 @@
+// lang/policy.h: from policy text to a checked tree.
+//
+// The stages are parse (syntax, imports, macros, safe range), lower (bind to the schemas, add
+// pins) and validate (types and windows). Each returns false or NULL after adding its findings.
+#pragma once
+
+#include "lang/ast.h"
+
+struct dw_schema;       // lang/types/schema.h
+struct dw_event_schema; // lang/types/event_schema.h
+struct dw_providers;    // lang/types/providers.h
+
+struct dw_policy {
+    struct dw_arena arena;
+    const struct dw_source **sources; // Every file that was read, imports included.
+    size_t source_count;
+    struct dw_rule *rules;
+    size_t rule_count;
+    struct dw_leaf **leaves;
+    size_t leaf_count;
+    struct dw_provider_call **provider_calls;
+    size_t provider_call_count;
+    // Set by lowering, and borrowed unless they live in `arena`. Plain Cedar may have no schema.
+    const struct dw_schema *schema;
+    const struct dw_event_schema *events;
+    const struct dw_providers *providers;
+};
+
+struct dw_parse_options {
+    const struct dw_source *macros; // Replaces the standard macro library.
+};
+
+// Joins the files' rules, in order, into one policy. `options` may be NULL.
+struct dw_policy *dw_policy_parse(const struct dw_source *const *sources, size_t count,
+                                  const struct dw_parse_options *options, struct dw_diags *diags);
+void dw_policy_free(struct dw_policy *policy);
+
+// A NULL `events` is Dogwood's default event schema.
+DW_MUST_CHECK bool dw_policy_lower(struct dw_policy *policy, const struct dw_schema *schema,
+                                   const struct dw_event_schema *events,
+                                   const struct dw_providers *providers, struct dw_diags *diags);
+DW_MUST_CHECK bool dw_policy_validate(const struct dw_policy *policy, struct dw_diags *diags);
+
+// All three stages against the Box vocabulary. No sources give a policy that permits nothing.
+struct dw_policy *dw_policy_load_box(const struct dw_source *const *sources, size_t count,
+                                     struct dw_diags *diags);
