@@ -85,6 +85,12 @@ static inline bool dw_uid_equal(const struct dw_uid *a, const struct dw_uid *b)
     return a == b || (dw_str_equal(a->id, b->id) && dw_str_equal(a->type, b->type));
 }
 
+static inline int dw_uid_compare(const struct dw_uid *a, const struct dw_uid *b)
+{
+    int order = dw_str_compare(a->id, b->id);
+    return order ? order : dw_str_compare(a->type, b->type);
+}
+
 // Both put the caller's array in order, in place and without allocating, and return a view of it.
 // A set drops repeats; a record drops null fields, and its names must differ.
 struct dw_value dw_set(struct dw_value *items, size_t count);
@@ -101,13 +107,20 @@ uint64_t dw_value_hash(struct dw_value value, uint64_t seed);
 
 DW_MUST_CHECK bool dw_value_copy(struct dw_arena *arena, struct dw_value value,
                                  struct dw_value *out);
-// As Cedar source text.
+// As Cedar source text, which is safe for a terminal. A byte that is not UTF-8 is written \xNN.
 void dw_value_print(struct dw_buf *out, struct dw_value value);
+void dw_string_print(struct dw_buf *out, struct dw_str text);
+void dw_uid_print(struct dw_buf *out, const struct dw_uid *uid);
 
 // Reads the argument of decimal(), datetime(), duration() or ip(); `kind` says which. An address
 // is stored in `*ip`, which the result then points to. False if the text is malformed.
 DW_MUST_CHECK bool dw_extension_parse(enum dw_kind kind, struct dw_str text, struct dw_ip *ip,
                                       struct dw_value *out);
+// The inverse. False, writing nothing, for a datetime outside the years 0 to 9999.
+bool dw_extension_print(struct dw_buf *out, struct dw_value value);
+// "decimal", "datetime", "duration" or "ip", and back. NULL and DW_NULL for anything else.
+const char *dw_extension_function(enum dw_kind kind);
+enum dw_kind dw_extension_kind(struct dw_str function);
 
 // A `like` pattern: the literal pieces between its wildcards, so n pieces mean n - 1 wildcards.
 // "*/.env" is { "", "/.env" }.
