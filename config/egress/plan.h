@@ -87,9 +87,9 @@ struct dw_egress_plan {
     uint16_t *host_ports;
     size_t host_port_count;
     struct dw_strings upgrade_http;
-    const char *ca_file;            // Or NULL.
-    const char *proxy;              // A URL, or with `proxy_is_secret` a reference; or NULL.
-    bool proxy_is_secret;           // The URL is the value of `sources[proxy_source]`.
+    const char *ca_file;  // Or NULL.
+    const char *proxy;    // A URL, or with `proxy_is_secret` a reference; or NULL.
+    bool proxy_is_secret; // The URL is the value of `sources[proxy_source]`.
     uint32_t proxy_source;
     struct dw_strings proxy_bypass; // Names, which may start with "*.".
     uint32_t idle_seconds, max_connections;
@@ -126,3 +126,27 @@ bool dw_egress_is_reserved_variable(const char *name);
 // The route with a destination that covers the request, or NULL. A NULL `path` stands for any.
 const struct dw_route *dw_egress_find_route(const struct dw_egress_plan *plan, const char *host,
                                             uint16_t port, const char *path);
+
+// False for a secret that is only stripped, and so need not be set.
+bool dw_egress_uses_source(const struct dw_egress_plan *plan, uint32_t source);
+
+// The credential that the route sends upstream, or NULL.
+static inline const struct dw_credential *dw_route_credential(const struct dw_route *route)
+{
+    const struct dw_credential *sent = route->backend.host ? &route->backend.auth : &route->secret;
+    return sent->placement == DW_PLACE_NONE ? NULL : sent;
+}
+
+static inline bool dw_credential_serves(const struct dw_credential *credential, const char *sandbox)
+{
+    return credential->sandboxes.count == 0 || dw_strings_contain(credential->sandboxes, sandbox);
+}
+
+static inline bool dw_egress_has_host_port(const struct dw_egress_plan *plan, uint16_t port)
+{
+    for (size_t i = 0; i < plan->host_port_count; i++) {
+        if (plan->host_ports[i] == port)
+            return true;
+    }
+    return false;
+}
