@@ -12,8 +12,10 @@ struct dw_policy;
 
 struct dw_engine_options {
     int64_t ticks_per_second; // The unit of event times.
-    size_t state_limit;       // Bytes of temporal state; 0 for the default.
+    size_t state_limit;       // Bytes of temporal state; 0 for DW_STATE_LIMIT.
 };
+
+#define DW_STATE_LIMIT ((size_t)1 << 30)
 
 // Borrows `policy`, which must be lowered.
 struct dw_engine *dw_engine_new(const struct dw_policy *policy,
@@ -23,11 +25,13 @@ void dw_engine_free(struct dw_engine *engine);
 enum dw_effect {
     DW_EFFECT_NONE,     // Leaving the event out of a replay would change no later verdict.
     DW_EFFECT_OBSERVED, // A rule can see it, but what it adds was already known.
+    DW_EFFECT_COUNTED,  // As CHANGED, but only for conditions that dw_engine_redecide holds still.
     DW_EFFECT_CHANGED,  // A later verdict may differ because of it.
 };
 
 // Fails, at the state limit or out of memory, rather than forget. After that every decision that
-// needs the lost state has an error.
+// needs the lost state has an error, until the lost event has left the condition's windows. A time
+// earlier than one already seen counts as that one.
 DW_MUST_CHECK bool dw_engine_observe(struct dw_engine *engine, const struct dw_event *event,
                                      enum dw_effect *effect, struct dw_error *err);
 
@@ -48,8 +52,16 @@ struct dw_decision {
 void dw_engine_decide(struct dw_engine *engine, const struct dw_event *event,
                       struct dw_decision *out);
 
-// Decides an admitted request again, as of `event->time`, appending nothing. A leaf that counts or
-// sums network events keeps the value that it had, so others using up a rate limit change nothing.
+// What each of the policy's provider calls returned, by its index. Borrowed until the next call.
+void dw_engine_provide(struct dw_engine *engine, const struct dw_value *results);
+
+// An admission for which every condition is evaluated afresh.
+#define DW_ADMISSION_NONE UINT64_C(0)
+
+// Decides an admitted network request again, as of `event->time`, appending nothing. A condition
+// that counts or sums network events, or asks if the previous event was one, keeps the value that
+// it had, so others using up a rate limit change nothing. An admission stays good across a reload
+// that leaves those conditions as they were, and otherwise counts as DW_ADMISSION_NONE.
 void dw_engine_redecide(struct dw_engine *engine, const struct dw_event *event, uint64_t admission,
                         struct dw_decision *out);
 
@@ -58,7 +70,7 @@ void dw_engine_redecide(struct dw_engine *engine, const struct dw_event *event, 
 size_t dw_engine_witnesses(struct dw_engine *engine, const struct dw_event *event, size_t rule,
                            uint64_t *ids, size_t capacity);
 
-// No verdict changes by time alone before this tick. INT64_MAX if none ever will.
+// No verdict of dw_engine_redecide changes by time alone before this tick. INT64_MAX if none will.
 int64_t dw_engine_next_expiry(const struct dw_engine *engine, int64_t now);
 
 // Temporal state as bytes. Restoring needs a fresh engine, and fails unless its policy has the
@@ -67,3 +79,21 @@ uint64_t dw_engine_fingerprint(const struct dw_engine *engine);
 void dw_engine_snapshot(const struct dw_engine *engine, struct dw_buf *out);
 DW_MUST_CHECK bool dw_engine_restore(struct dw_engine *engine, struct dw_str snapshot,
                                      struct dw_error *err);
+
+// Takes from a snapshot of any policy the state of each temporal operator that this policy has
+// too, in place of what the engine holds for it. The others keep what they have, so a reload can
+// first replay stored events and then call this. On failure nothing has changed.
+DW_MUST_CHECK bool dw_engine_adopt(struct dw_engine *engine, struct dw_str snapshot,
+                                   struct dw_error *err);
+
+// Makes one rule start again from an empty history; other rules keep theirs. Snapshots remember
+// this by the rule's @id, or else by its position. Fails only out of memory.
+DW_MUST_CHECK bool dw_engine_reset_rule(struct dw_engine *engine, size_t rule,
+                                        struct dw_error *err);
+
+// Bytes of temporal state, as the limit counts them.
+size_t dw_engine_state_size(const struct dw_engine *engine);
+
+// NULL if the cost of the policy's `leaf` does not grow with the history, and otherwise why it
+// does, as a clause for a warning.
+const char *dw_engine_leaf_growth(const struct dw_engine *engine, size_t leaf);
