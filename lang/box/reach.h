@@ -17,7 +17,7 @@ struct dw_use {
 // pattern's first wildcard. Spelled as rules spell it, so it may start with "~".
 struct dw_permit_root {
     const char *path;
-    bool in_workspace; // It came from `workspace_path`, and is relative.
+    bool in_workspace; // It came from `workspace_path`, and is relative: "." for all of it.
     bool writable;     // The permit covers a write, delete or move.
 };
 
