@@ -10,6 +10,7 @@
 #include "base/error.h"
 
 struct dw_egress_plan; // config/egress/plan.h
+struct dw_toml;        // config/toml.h
 
 enum dw_grant_kind {
     DW_GRANT_READ,  // `read` and `read_file`
@@ -33,6 +34,7 @@ struct dw_mask {
     const char *path, *stand_in;
 };
 
+// A `-v` whose two sides differ. Every `-v` also adds grants for its host path.
 struct dw_bind {
     const char *host, *box;
     bool read_only;
@@ -49,10 +51,16 @@ struct dw_limits {
     uint64_t cpu_seconds, wall_seconds;
 };
 
+// 0 means the store's default.
+struct dw_history_plan {
+    uint64_t max_age_seconds, max_bytes, state_bytes;
+};
+
 struct dw_process_plan {
     const char *sandbox;       // "agent", "tool.<n>" or "mcp.<n>"
-    struct dw_strings command; // Never empty. A bare program is still to be searched for.
+    struct dw_strings command; // Never empty in a run. A bare program is still to be searched for.
     const char *workspace;
+    bool own_workspace;    // False for a tool that names none, and so has the agent's.
     struct dw_strings env; // NAME=VALUE: what is inherited, `env` and `-e`, each name once.
     struct dw_grant *grants;
     size_t grant_count;
@@ -74,6 +82,7 @@ struct dw_flags {
     struct dw_strings volumes;   // -v HOST:BOX[:ro]
     struct dw_strings tmpfs;     // --tmpfs BOX
     struct dw_strings published; // -p [HOST:]BOX
+    struct dw_strings baselines; // --baseline FILE: a policy, or a config if it ends in .toml
     const char *timeout;
     bool clear_env, no_network;
 };
@@ -92,18 +101,27 @@ struct dw_plan {
     const char *state_root;         // Where default box_dirs and trust records live.
     struct dw_strings config_files; // All that were loaded.
     struct dw_strings policy_files; // Baselines first.
+    size_t baseline_policy_count;
+    const char *config_path;      // The box.toml, its last name unresolved; or NULL.
+    struct dw_str config_text;    // Its bytes as they were read.
+    const struct dw_toml *config; // With the baselines merged in; never NULL.
     bool log_only, no_network;
     struct dw_process_plan agent;
     struct dw_process_plan *tools;
     size_t tool_count;
     struct dw_limits limits;
+    struct dw_history_plan history;
     const struct dw_egress_plan *egress;
-    struct dw_strings notes; // For the operator: keys that do nothing here, and the like.
+    struct dw_strings notes;       // For the operator: keys that do nothing here, and the like.
+    struct dw_strings unsupported; // Why a run would be refused. Only DW_PLAN_CHECK has any.
 };
 
 struct dw_plan *dw_plan_load(const struct dw_flags *flags, enum dw_plan_purpose purpose,
                              struct dw_error *err);
 void dw_plan_free(struct dw_plan *plan);
+
+// The key of `[agent.filesystem]` that lists grants of this kind.
+const char *dw_grant_kind_name(enum dw_grant_kind kind);
 
 // The credential stores, relative to the home: on the floor unless a grant names them exactly.
 struct dw_strings dw_credential_stores(void);

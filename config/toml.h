@@ -56,6 +56,11 @@ struct dw_toml *dw_toml_parse(struct dw_arena *arena, const char *file, struct d
 // NULL if `table` is NULL, is no table or lacks the key.
 struct dw_toml *dw_toml_get(const struct dw_toml *table, const char *key);
 
+// Puts a copy of `node`, which may come from another tree, in `table` under its own key, or at
+// the end of an array. A table must not have that key yet.
+DW_MUST_CHECK bool dw_toml_adopt(struct dw_arena *arena, struct dw_toml *parent,
+                                 const struct dw_toml *node);
+
 // Both count from 1, and a column is a character.
 struct dw_toml_position {
     size_t line, column;

@@ -20,11 +20,11 @@ struct key {
 
 static bool parse_value(struct dw_toml_parser *parser, struct dw_toml *node);
 
-// The table's address is the seed, so a file cannot be written to collide.
+// The file's address is the seed, so its keys cannot be chosen to collide.
 static struct dw_toml *const *find_slot(const struct dw_toml *table, struct dw_str key)
 {
     struct dw_toml *const *slot = &table->index;
-    uint64_t hash = dw_hash(key, (uintptr_t)table);
+    uint64_t hash = dw_hash(key, (uintptr_t)table->file);
     for (; *slot && !dw_str_equal((*slot)->key, key); hash >>= 1)
         slot = &(*slot)->branches[hash & 1];
     return slot;
@@ -33,6 +33,21 @@ static struct dw_toml *const *find_slot(const struct dw_toml *table, struct dw_s
 struct dw_toml *dw_toml_get(const struct dw_toml *table, const char *key)
 {
     return table ? *find_slot(table, dw_str_of(key)) : NULL;
+}
+
+bool dw_toml_adopt(struct dw_arena *arena, struct dw_toml *parent, const struct dw_toml *node)
+{
+    struct dw_toml *copy = DW_NEW(arena, struct dw_toml);
+    struct dw_toml **item = copy ? DW_PUSH(arena, parent->items, parent->count) : NULL;
+    if (!item)
+        return false;
+    *copy = *node;
+    copy->parent = parent;
+    copy->branches[0] = copy->branches[1] = NULL;
+    *item = copy;
+    if (parent->kind == DW_TOML_TABLE)
+        *(struct dw_toml **)find_slot(parent, copy->key) = copy;
+    return true;
 }
 
 static void skip_blanks(struct dw_toml_parser *parser)

@@ -1,0 +1,168 @@
+// Finding and reading the config, and finding the policy.
+#include "base/file.h"
+#include "base/path.h"
+#include "config/plan/loader.h"
+#include "config/trust.h"
+
+// The floor protects these files by path, which a second name would get around.
+static bool check_protectable(struct dw_loader *loader, const struct dw_place *place)
+{
+    if (!dw_place_require(loader, place, S_IFREG))
+        return false;
+    if (loader->purpose == DW_PLAN_RUN && place->status.st_nlink > 1)
+        return dw_load_fail(loader, place->origin, "replace it with a copy",
+                            "'%s' has several hard links, so a box could change it by another name",
+                            place->path);
+    return true;
+}
+
+static struct dw_toml *read_config(struct dw_loader *loader, const struct dw_place *place,
+                                   const char *name, struct dw_buf *text)
+{
+    if (!check_protectable(loader, place) ||
+        !dw_file_read(place->path, DW_TOML_SIZE_MAX, text, loader->err) ||
+        !dw_load_push(loader, &loader->plan->config_files, place->path))
+        return NULL;
+    return dw_toml_parse(loader->arena, name, dw_buf_str(text), loader->err);
+}
+
+bool dw_load_baseline_config(struct dw_loader *loader, const struct dw_place *place,
+                             struct dw_toml **out)
+{
+    dw_autobuf struct dw_buf text = { 0 };
+    *out = read_config(loader, place, place->written, &text);
+    return *out && dw_remember_links(loader, place, NULL, DW_GRANT_READ);
+}
+
+static bool check_trust(struct dw_loader *loader)
+{
+    struct dw_plan *plan = loader->plan;
+    enum dw_trust trust = loader->purpose == DW_PLAN_CHECK ? DW_TRUST_CURRENT : dw_trust_find(plan);
+    if (trust == DW_TRUST_CURRENT)
+        return true;
+    const char *state =
+        trust == DW_TRUST_CHANGED ? "has changed since you trusted it" : "is not trusted yet";
+    if (loader->purpose == DW_PLAN_RUN)
+        return dw_fail(loader->err, 0,
+                       "./box.toml %s, and it decides what a box may reach\n"
+                       "help: to see what it grants and accept it, run: dwbox trust",
+                       state);
+    loader->untrusted = true;
+    return dw_load_push(
+        loader, &plan->notes,
+        dw_arena_printf(loader->arena, "./box.toml %s; to accept it, run: dwbox trust", state));
+}
+
+// The config's own name stays unresolved: the paths in a linked file start where the link is.
+static bool load_own_config(struct dw_loader *loader, const char *name, struct dw_origin origin)
+{
+    struct dw_plan *plan = loader->plan;
+    struct dw_place file;
+    struct dw_place folder;
+    const char *folder_name = strchr(name, '/') ? dw_place_folder(loader->arena, name) : ".";
+    if (!folder_name)
+        return dw_fail_memory(loader->err);
+    if (!dw_place_find(loader, origin, loader->cwd, name, &file) ||
+        !dw_place_find(loader, origin, loader->cwd, folder_name, &folder))
+        return false;
+    dw_autobuf struct dw_buf text = { 0 };
+    loader->root = read_config(loader, &file, name, &text);
+    if (!loader->root)
+        return false;
+    loader->directory = folder.path;
+    plan->config_path = dw_arena_printf(loader->arena, "%s/%s", folder.path, dw_path_name(name));
+    plan->config_text =
+        (struct dw_str){ dw_arena_copy(loader->arena, dw_buf_str(&text)), text.len };
+    if (!plan->config_path || !plan->config_text.data)
+        return dw_fail_memory(loader->err);
+    // Trust is in the content, so it does not matter who could repoint a link to it.
+    return loader->flags->config ? dw_remember_links(loader, &file, NULL, DW_GRANT_READ)
+                                 : check_trust(loader);
+}
+
+static bool exists_here(const char *name)
+{
+    struct stat status;
+    return lstat(name, &status) == 0;
+}
+
+bool dw_load_config(struct dw_loader *loader)
+{
+    bool ok;
+    loader->directory = loader->cwd;
+    if (loader->flags->config) {
+        ok = load_own_config(loader, loader->flags->config, DW_FROM("--config"));
+    } else if (exists_here("box.toml")) {
+        ok = load_own_config(loader, "box.toml", DW_FROM("box.toml"));
+    } else {
+        loader->root = dw_toml_parse(loader->arena, "box.toml", DW_STR(""), loader->err);
+        ok = loader->root != NULL;
+    }
+    if (!ok)
+        return false;
+    loader->plan->config = loader->root;
+    loader->own_file = loader->root->file;
+    loader->grants_workspace = !dw_toml_get(dw_toml_get(loader->root, "agent"), "filesystem");
+    return true;
+}
+
+bool dw_load_policy_file(struct dw_loader *loader, const struct dw_place *place)
+{
+    struct dw_strings *files = &loader->plan->policy_files;
+    return check_protectable(loader, place) &&
+           dw_remember_links(loader, place, NULL, DW_GRANT_READ) &&
+           (dw_strings_contain(*files, place->path) || dw_load_push(loader, files, place->path));
+}
+
+// Leaves in `source` the string that names the policy, if there is one.
+static bool read_policy_key(struct dw_loader *loader, const struct dw_toml **source)
+{
+    const struct dw_toml *policy = dw_toml_get(loader->root, "policy");
+    *source = policy;
+    if (policy && policy->kind == DW_TOML_TABLE) {
+        size_t mode = 0;
+        if (!dw_read_keys(policy, DW_WORDS("source", "enforcement"), loader->err) ||
+            !dw_read_choice(policy, "enforcement", DW_WORDS("enforce", "log_only"), &mode,
+                            loader->err))
+            return false;
+        loader->plan->log_only = mode == 1;
+        *source = dw_toml_get(policy, "source");
+    }
+    return !*source || dw_expect_string(*source, loader->err);
+}
+
+static bool check_outside_box_dir(struct dw_loader *loader, struct dw_strings files)
+{
+    for (size_t i = 0; i < files.count; i++) {
+        if (dw_path_within(files.items[i], loader->plan->box_dir))
+            return dw_fail(loader->err, 0, "'%s' is inside box_dir, which is dwbox's own",
+                           files.items[i]);
+    }
+    return true;
+}
+
+static bool load_own_policy(struct dw_loader *loader, const struct dw_toml *source)
+{
+    const char *flag = loader->flags->policy;
+    struct dw_place place;
+    if (flag)
+        return dw_place_find(loader, DW_FROM("--policy"), loader->cwd, flag, &place) &&
+               dw_load_policy_file(loader, &place);
+    // A box may have written that config, to have its own policy loaded by `dwbox reload`.
+    if (loader->untrusted)
+        return true;
+    if (source)
+        return dw_place_in_config(loader, source, source->text.data, &place) &&
+               dw_load_policy_file(loader, &place);
+    return loader->purpose != DW_PLAN_RUN || !exists_here("policy.dw") ||
+           dw_load_push(loader, &loader->plan->notes,
+                        "./policy.dw is not in use; to use it, add: --policy policy.dw");
+}
+
+bool dw_load_policy(struct dw_loader *loader)
+{
+    const struct dw_toml *source = NULL;
+    return read_policy_key(loader, &source) && load_own_policy(loader, source) &&
+           check_outside_box_dir(loader, loader->plan->config_files) &&
+           check_outside_box_dir(loader, loader->plan->policy_files);
+}

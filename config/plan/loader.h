@@ -1,0 +1,131 @@
+// config/plan/loader.h: what the steps of dw_plan_load share.
+#pragma once
+
+#include <sys/stat.h>
+
+#include "config/plan.h"
+#include "config/reader.h"
+
+// Where a setting came from: a value in a config, or else a flag or a default.
+struct dw_origin {
+    const struct dw_toml *node;
+    const char *label;
+};
+#define DW_AT(toml_node) ((struct dw_origin){ .node = (toml_node) })
+#define DW_FROM(text) ((struct dw_origin){ .label = (text) })
+
+// A path that the operator named.
+struct dw_place {
+    struct dw_origin origin;
+    const char *written;     // Absolute.
+    const char *path;        // Resolved as far as it exists.
+    struct dw_strings links; // Where the symlinks on the way are.
+    int missing;             // Why it could not be reached, as an errno value; or 0.
+    struct stat status;
+};
+
+// A place that was reached through a symlink, kept until all that a box may write is known.
+struct dw_linked_place {
+    struct dw_place place;
+    const struct dw_process_plan *grantee; // NULL unless it is a grant.
+    enum dw_grant_kind kind;
+};
+
+struct dw_loader {
+    struct dw_plan *plan;
+    struct dw_arena *arena;
+    struct dw_error *err;
+    const struct dw_flags *flags;
+    enum dw_plan_purpose purpose;
+    struct dw_toml *root;
+    const char *cwd;
+    const char *directory; // The config's, or else `cwd`.
+    const struct dw_toml_file *own_file;
+    struct dw_toml **baselines;
+    size_t baseline_count;
+    bool grants_workspace; // The config has no [agent.filesystem].
+    bool own_box_dir;      // The config names `box_dir`.
+    bool untrusted;
+    struct dw_linked_place *linked;
+    size_t linked_count;
+};
+
+// Far above real use. It bounds the checks that compare entries with each other.
+enum { DW_PLAN_ENTRIES_MAX = 4096, DW_PLAN_TOOLS_MAX = 256 };
+
+// loader.c. `hint` may be NULL.
+void dw_load_error(struct dw_loader *loader, struct dw_origin origin, const char *hint,
+                   const char *format, ...) DW_PRINTF(4, 5);
+#define dw_load_fail(...) (dw_load_error(__VA_ARGS__), dw_false())
+DW_MUST_CHECK bool dw_load_push(struct dw_loader *loader, struct dw_strings *list,
+                                const char *text);
+// Notes that `table`'s `key`, if it is there, does nothing.
+DW_MUST_CHECK bool dw_load_ignore(struct dw_loader *loader, const struct dw_toml *table,
+                                  const char *key, enum dw_toml_kind kind, const char *reason);
+// Refuses a run if `node` is not NULL.
+DW_MUST_CHECK bool dw_load_unsupported(struct dw_loader *loader, const struct dw_toml *node,
+                                       const char *feature);
+DW_MUST_CHECK bool dw_load_check_name(struct dw_loader *loader, struct dw_origin origin,
+                                      const char *name);
+
+// place.c
+DW_MUST_CHECK bool dw_place_find(struct dw_loader *loader, struct dw_origin origin,
+                                 const char *base, const char *text, struct dw_place *out);
+// A relative `text` starts at the config's folder, or in a baseline at the workspace.
+DW_MUST_CHECK bool dw_place_in_config(struct dw_loader *loader, const struct dw_toml *node,
+                                      const char *text, struct dw_place *out);
+// Fails if a run needs the place and it is missing, or if it is not of `type` (S_IF*; 0 for any).
+DW_MUST_CHECK bool dw_place_require(struct dw_loader *loader, const struct dw_place *place,
+                                    mode_t type);
+// Drops `.`, `..` and extra slashes from an absolute path without looking at the disk.
+const char *dw_place_tidy(struct dw_arena *arena, const char *path);
+const char *dw_place_folder(struct dw_arena *arena, const char *path);
+
+// files.c
+DW_MUST_CHECK bool dw_load_config(struct dw_loader *loader);
+DW_MUST_CHECK bool dw_load_baseline_config(struct dw_loader *loader, const struct dw_place *place,
+                                           struct dw_toml **out);
+DW_MUST_CHECK bool dw_load_policy_file(struct dw_loader *loader, const struct dw_place *place);
+DW_MUST_CHECK bool dw_load_policy(struct dw_loader *loader);
+
+// baseline.c
+DW_MUST_CHECK bool dw_load_baselines(struct dw_loader *loader);
+// The value that a baseline gives to the key at `names`, or NULL.
+const struct dw_toml *dw_baseline_find(const struct dw_loader *loader, const char *const *names);
+DW_MUST_CHECK bool dw_baseline_check(struct dw_loader *loader);
+
+// state.c
+DW_MUST_CHECK bool dw_load_home(struct dw_loader *loader);
+DW_MUST_CHECK bool dw_load_identity(struct dw_loader *loader);
+DW_MUST_CHECK bool dw_load_create_box_dir(struct dw_loader *loader);
+
+// grants.c
+DW_MUST_CHECK bool dw_load_grant(struct dw_loader *loader, struct dw_process_plan *process,
+                                 enum dw_grant_kind kind, const struct dw_place *place);
+DW_MUST_CHECK bool dw_load_filesystem(struct dw_loader *loader, const struct dw_toml *table,
+                                      struct dw_process_plan *process);
+// Only `deny`, `deny_write` and `mask`.
+DW_MUST_CHECK bool dw_load_protections(struct dw_loader *loader, const struct dw_toml *filesystem,
+                                       struct dw_process_plan *process);
+bool dw_grants_cover(const struct dw_process_plan *process, enum dw_grant_kind kind,
+                     const char *path);
+
+// safety.c
+DW_MUST_CHECK bool dw_check_grant(struct dw_loader *loader, enum dw_grant_kind kind,
+                                  const struct dw_place *place);
+DW_MUST_CHECK bool dw_remember_links(struct dw_loader *loader, const struct dw_place *place,
+                                     const struct dw_process_plan *grantee,
+                                     enum dw_grant_kind kind);
+DW_MUST_CHECK bool dw_check_links(struct dw_loader *loader);
+
+// One file each.
+DW_MUST_CHECK bool dw_load_processes(struct dw_loader *loader);
+DW_MUST_CHECK bool dw_load_environment(struct dw_loader *loader, const struct dw_toml *table,
+                                       struct dw_process_plan *process);
+DW_MUST_CHECK bool dw_load_mount_flags(struct dw_loader *loader);
+DW_MUST_CHECK bool dw_load_ingress(struct dw_loader *loader, const struct dw_toml *agent);
+DW_MUST_CHECK bool dw_load_worktree(struct dw_loader *loader, struct dw_process_plan *process);
+
+// limits.c
+DW_MUST_CHECK bool dw_load_limits(struct dw_loader *loader);
+DW_MUST_CHECK bool dw_load_history(struct dw_loader *loader);
