@@ -7,7 +7,10 @@
 #include "lang/diag.h"
 #include "lang/value.h"
 
-enum { DW_DEPTH_MAX = 256 };
+enum {
+    DW_DEPTH_MAX = 256,
+    DW_VARIABLES_MAX = 64, // In scope at one place of a temporal condition.
+};
 
 // The names of a dotted path: `input.path` is { "input", "path" }.
 struct dw_names {

@@ -1,6 +1,10 @@
 #include "lang/diag.h"
 
-enum { COMPARED_BYTES = 4096 };
+#include <stdio.h>
+
+#include "base/text.h"
+
+enum { COMPARED_BYTES = 4096, MESSAGE_BYTES = 4096 };
 
 void dw_diags_free(struct dw_diags *diags)
 {
@@ -57,11 +61,25 @@ static bool has_room(const struct dw_diags *diags, enum dw_severity severity)
     return (severity == DW_SEVERITY_ERROR ? diags->errors : others) < DW_DIAGS_MAX;
 }
 
+// A message may quote a name of any length, so it is cut.
+DW_PRINTF(2, 0)
+static const char *keep_message(struct dw_diags *diags, const char *format, va_list args)
+{
+    char text[MESSAGE_BYTES];
+    int len = vsnprintf(text, sizeof text, format, args);
+    if (len < 0)
+        return NULL;
+    struct dw_str message = dw_str_of(text);
+    if (len >= MESSAGE_BYTES)
+        message.len = dw_utf8_valid_prefix(message);
+    return dw_arena_printf(&diags->arena, "%.*s%s", DW_STR_ARGS(message),
+                           len >= MESSAGE_BYTES ? "…" : "");
+}
+
 void dw_diag_vadd(struct dw_diags *diags, enum dw_severity severity, const char *code,
                   struct dw_span span, const char *format, va_list args)
 {
-    const char *message =
-        has_room(diags, severity) ? dw_arena_vprintf(&diags->arena, format, args) : NULL;
+    const char *message = has_room(diags, severity) ? keep_message(diags, format, args) : NULL;
     struct dw_diag *diag = message ? DW_PUSH(&diags->arena, diags->items, diags->count) : NULL;
     diags->errors += severity == DW_SEVERITY_ERROR;
     diags->warnings += severity == DW_SEVERITY_WARNING;
@@ -93,7 +111,7 @@ void dw_diag_help(struct dw_diags *diags, const char *format, ...)
         return;
     va_list args;
     va_start(args, format);
-    diags->items[diags->count - 1].help = dw_arena_vprintf(&diags->arena, format, args);
+    diags->items[diags->count - 1].help = keep_message(diags, format, args);
     va_end(args);
 }
 
@@ -101,4 +119,45 @@ void dw_diag_suggest(struct dw_diags *diags, struct dw_str name)
 {
     if (name.data)
         dw_diag_help(diags, "did you mean `%.*s`?", DW_STR_ARGS(name));
+}
+
+static size_t file_order(const struct dw_diags *diags, const struct dw_source *source)
+{
+    size_t order = 0;
+    while (order < diags->kept_count && diags->kept[order] != source)
+        order++;
+    return order;
+}
+
+static bool comes_before(const struct dw_diags *diags, struct dw_span a, struct dw_span b)
+{
+    return a.source == b.source ? a.start < b.start
+                                : file_order(diags, a.source) < file_order(diags, b.source);
+}
+
+static bool is_repeat(const struct dw_diag *a, const struct dw_diag *b)
+{
+    return a->span.source == b->span.source && a->span.start == b->span.start &&
+           a->span.end == b->span.end && a->severity == b->severity &&
+           strcmp(a->message, b->message) == 0;
+}
+
+// An insertion sort: it is stable, and findings are few and mostly in order.
+void dw_diags_sort(struct dw_diags *diags, size_t first)
+{
+    size_t sorted = first;
+    for (size_t i = first; i < diags->count; i++) {
+        struct dw_diag diag = diags->items[i];
+        size_t at = sorted;
+        while (at > first && comes_before(diags, diag.span, diags->items[at - 1].span))
+            at--;
+        if (at > first && is_repeat(&diags->items[at - 1], &diag)) {
+            diags->errors -= diag.severity == DW_SEVERITY_ERROR;
+            diags->warnings -= diag.severity == DW_SEVERITY_WARNING;
+            continue;
+        }
+        memmove(&diags->items[at + 1], &diags->items[at], (sorted++ - at) * sizeof diag);
+        diags->items[at] = diag;
+    }
+    diags->count = sorted;
 }

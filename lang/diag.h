@@ -69,6 +69,8 @@ void dw_diag_vadd(struct dw_diags *diags, enum dw_severity severity, const char 
 void dw_diag_help(struct dw_diags *diags, const char *format, ...) DW_PRINTF(2, 3);
 // Makes the hint "did you mean `name`?", unless `name.data` is NULL.
 void dw_diag_suggest(struct dw_diags *diags, struct dw_str name);
+// Puts the findings from index `first` on in the order of their places, and drops exact repeats.
+void dw_diags_sort(struct dw_diags *diags, size_t first);
 const char *dw_severity_name(enum dw_severity severity);
 
 // Every finding as `file:line:col: error: …` with its line, a caret and the hint.
