@@ -18,17 +18,26 @@ struct dw_epoch {
     _Atomic int64_t valid_until; // When a window next ends, on dw_clock_steady.
 };
 
+// 0 is the default.
+struct dw_history_limits {
+    uint64_t max_age_seconds, max_bytes; // Retention, of what no rule can still see.
+    uint64_t state_bytes;                // Past this the judge denies rather than forget.
+};
+
 struct dw_judge_options {
     const char *box_dir; // It exists. The judge locks it and keeps its store in private/.
     bool log_only;
     bool audit_all;
-    struct dw_epoch *epoch;
-    // Called for each denial, without the lock, with its whole explanation escaped for a terminal.
+    struct dw_history_limits limits;
+    struct dw_epoch *epoch; // Or NULL.
+    // Called without the lock, with a denial's whole explanation as one line, escaped for a
+    // terminal. Repeats and floods are left to the log.
     void (*on_denial)(void *context, const char *explanation);
     void *context;
 };
 
-// Takes `policy`, also on failure. Restores the temporal state from the store.
+// Takes `policy`, also on failure, and keeps it until the judge is closed. Restores the temporal
+// state from the store. No thread starts before the first record, so the caller may still fork.
 struct dw_judge *dw_judge_open(struct dw_policy *policy, const struct dw_judge_options *options,
                                struct dw_error *err);
 // Writes what is still batched, then frees the judge.
@@ -84,3 +93,18 @@ void dw_judge_refuse(struct dw_judge *judge, const struct dw_request *request, c
 
 // Logs something about the run itself, such as "box_started".
 void dw_judge_note(struct dw_judge *judge, const char *operation, const char *detail);
+
+// False only if no rule in force can read an input field of this name.
+bool dw_judge_reads_input(struct dw_judge *judge, const char *field);
+
+// What the operator should know about the policy that was loaded last, or NULL: that its new rules
+// cannot see events which were never stored.
+const char *dw_judge_caveat(struct dw_judge *judge);
+
+// Swaps the policy between two decisions; on failure the old one stays. Takes `policy` either way,
+// and keeps it until the judge is closed. Its rules see the stored history.
+DW_MUST_CHECK bool dw_judge_reload(struct dw_judge *judge, struct dw_policy *policy,
+                                   struct dw_error *err);
+
+// Makes the rule with this @id, or with NULL every rule, forget what has happened so far.
+DW_MUST_CHECK bool dw_judge_reset(struct dw_judge *judge, const char *rule, struct dw_error *err);

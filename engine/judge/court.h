@@ -1,0 +1,61 @@
+// engine/judge/court.h: what the judge's own files share.
+#pragma once
+
+#include <pthread.h>
+
+#include "engine/judge/clock.h"
+#include "engine/judge/judge.h"
+#include "engine/judge/memory.h"
+#include "engine/judge/muffler.h"
+#include "engine/judge/ruling.h"
+#include "engine/store/journal.h"
+
+enum { DW_NAMES_MAX = 2, DW_WITNESSES_MAX = 8 };
+
+struct dw_judge {
+    pthread_mutex_t lock; // Guards all below, and comes before the journal's own locks.
+    struct dw_judge_options options;
+    struct dw_memory memory;
+    struct dw_box_clock clock;
+    struct dw_journal *journal;
+    int64_t changed_id; // The newest record that changed temporal state.
+    int64_t next_pruning;
+    struct dw_muffler muffler;
+    struct dw_epoch own_epoch; // For when nobody listens.
+
+    struct dw_arena lifetime;
+    struct dw_policy **policies; // Every one that it was given.
+    size_t policy_count;
+
+    // Scratch space for the record being made.
+    struct dw_buf inputs[DW_NAMES_MAX], output, rule, rule_text, reason, because;
+};
+
+// Tells open flows to ask again, and when next to do so unprompted.
+void dw_judge_raise_epoch(struct dw_judge *judge, int64_t tick);
+
+// One event on its way through the judge.
+struct dw_hearing {
+    const struct dw_request *request;
+    struct dw_happening event;
+    enum dw_effect effect;
+    int64_t flags;
+    struct dw_ruling ruling;
+    uint64_t admission;
+    uint64_t witnesses[DW_WITNESSES_MAX];
+    size_t witness_count;
+    const char *gate;   // For DW_CAUSE_ENFORCEMENT.
+    const char *detail; // For that, and for a fault: what went wrong.
+};
+
+// Queues the records of one act, whose hearings share a ruling, and returns the first one's id.
+int64_t dw_judge_record(struct dw_judge *judge, const struct dw_hearing *hearings, size_t count);
+
+// Words the denial into `verdict`, and readies the scratch space for dw_judge_record. Once the
+// record has its id, `dw_judge_announce` fills `line` with what the operator should see, if any.
+void dw_judge_word(struct dw_judge *judge, const struct dw_hearing *hearing,
+                   struct dw_verdict *verdict);
+void dw_judge_announce(struct dw_judge *judge, const struct dw_hearing *hearing, int64_t id,
+                       struct dw_buf *line);
+
+void dw_judge_add_note(struct dw_judge *judge, const char *operation, const char *detail);

@@ -1,0 +1,298 @@
+// The path of every request and outcome: observe, decide, store, and only then answer.
+#include "engine/judge/court.h"
+
+// One call's working space. The buffers stay untouched, and so cost nothing, unless it denies.
+struct session {
+    struct dw_judge *judge;
+    struct dw_buf line; // For the operator.
+    bool failed;
+    struct dw_error fault;
+};
+
+static void begin(struct session *session, struct dw_judge *judge)
+{
+    session->judge = judge;
+    session->line = (struct dw_buf){ 0 };
+    session->failed = false;
+    pthread_mutex_lock(&judge->lock);
+}
+
+static void end(struct session *session)
+{
+    struct dw_judge *judge = session->judge;
+    pthread_mutex_unlock(&judge->lock);
+    if (!session->line.data)
+        return;
+    if (!session->line.failed)
+        judge->options.on_denial(judge->options.context, session->line.data);
+    dw_buf_free(&session->line);
+}
+
+void dw_judge_raise_epoch(struct dw_judge *judge, int64_t tick)
+{
+    struct dw_epoch *epoch = judge->options.epoch;
+    int64_t expiry = dw_engine_next_expiry(judge->memory.engine, tick);
+    // The count first: whoever sees the later deadline must also see that the old one has gone.
+    epoch->count++;
+    epoch->valid_until = expiry > INT64_MAX / 4 * 3 ? INT64_MAX : expiry - judge->clock.offset;
+}
+
+static void open_hearing(struct dw_judge *judge, struct dw_hearing *hearing,
+                         const struct dw_request *request, enum dw_entry_kind kind)
+{
+    int64_t tick = dw_box_clock_tick(&judge->clock);
+    hearing->request = request;
+    hearing->event = (struct dw_happening){
+        .action = request->action,
+        .kind = kind,
+        .id = dw_journal_next_id(judge->journal),
+        .tick = tick,
+        .request = tick,
+        .input = request->input,
+    };
+    hearing->effect = DW_EFFECT_NONE;
+    hearing->flags = request->granted ? DW_ENTRY_GRANTED : 0;
+    hearing->ruling = (struct dw_ruling){ DW_CAUSE_NONE, NULL };
+    hearing->admission = 0;
+    hearing->witness_count = 0;
+    hearing->gate = hearing->detail = NULL;
+    if (tick - judge->clock.offset >= judge->options.epoch->valid_until)
+        dw_judge_raise_epoch(judge, tick);
+}
+
+static void observe(struct session *session, struct dw_hearing *hearing,
+                    struct dw_event_frame *frame)
+{
+    struct dw_judge *judge = session->judge;
+    dw_event_frame_fill(frame, &hearing->event);
+    if (!dw_engine_observe(judge->memory.engine, &frame->event, &hearing->effect,
+                           &session->fault)) {
+        judge->memory.incomplete = session->failed = true;
+        hearing->effect = DW_EFFECT_CHANGED;
+    }
+    if (!dw_effect_changes_state(hearing->effect))
+        return;
+    judge->changed_id = hearing->event.id;
+    if (hearing->effect == DW_EFFECT_CHANGED)
+        dw_judge_raise_epoch(judge, hearing->event.tick);
+}
+
+static void take_decision(struct session *session, struct dw_hearing *hearing,
+                          const struct dw_event *event, const struct dw_decision *decision)
+{
+    const struct dw_memory *memory = &session->judge->memory;
+    hearing->admission = decision->admission;
+    hearing->ruling = dw_ruling_of(memory->policy, decision, hearing->request->granted);
+    if (hearing->ruling.cause == DW_CAUSE_FORBIDDEN) {
+        hearing->witness_count = dw_engine_witnesses(memory->engine, event, decision->forbids[0],
+                                                     hearing->witnesses, DW_WITNESSES_MAX);
+    } else if (hearing->ruling.cause == DW_CAUSE_FAULT) {
+        if (!session->failed)
+            dw_error_set(&session->fault, 0, "%s", decision->errors[0].message);
+        hearing->detail = session->fault.message;
+    }
+}
+
+static void hear_request(struct session *session, struct dw_hearing *hearing)
+{
+    struct dw_event_frame frame;
+    struct dw_decision decision;
+    observe(session, hearing, &frame);
+    dw_engine_decide(session->judge->memory.engine, &frame.event, &decision);
+    take_decision(session, hearing, &frame.event, &decision);
+}
+
+static void rule_fault(struct session *session, struct dw_hearing *hearing)
+{
+    hearing->ruling = (struct dw_ruling){ DW_CAUSE_FAULT, NULL };
+    hearing->flags &= ~DW_ENTRY_LOG_ONLY;
+    hearing->detail = session->fault.message;
+    hearing->witness_count = 0;
+}
+
+static bool is_plain_read(const struct dw_judge *judge, const struct dw_hearing *hearing)
+{
+    return hearing->event.action == DW_ACTION_FS_READ && hearing->effect == DW_EFFECT_NONE &&
+           hearing->ruling.cause <= DW_CAUSE_PERMITTED && !judge->options.audit_all;
+}
+
+// Turns the ruling into the verdict, unless the history cannot back it.
+static void conclude(struct session *session, struct dw_hearing *hearing,
+                     struct dw_verdict *verdict)
+{
+    struct dw_judge *judge = session->judge;
+    enum dw_cause cause = hearing->ruling.cause;
+    // With no policy at all there is nothing to try out, so log-only mode lifts nothing.
+    if ((cause == DW_CAUSE_FORBIDDEN || cause == DW_CAUSE_NO_MATCH) && judge->options.log_only &&
+        judge->memory.policy->source_count > 0)
+        hearing->flags |= DW_ENTRY_LOG_ONLY;
+    verdict->allowed = cause == DW_CAUSE_PERMITTED || (hearing->flags & DW_ENTRY_LOG_ONLY);
+    verdict->denial[0] = '\0';
+
+    if (verdict->allowed &&
+        (session->failed || dw_journal_faulty(judge->journal, &session->fault) ||
+         (dw_action_is_network(hearing->event.action) &&
+          !dw_journal_settle(judge->journal, &session->fault)))) {
+        rule_fault(session, hearing);
+        verdict->allowed = false;
+    }
+    if (hearing->ruling.cause != DW_CAUSE_PERMITTED)
+        dw_judge_word(judge, hearing, verdict);
+}
+
+// An event that is already queued, or no event at all, has met a fault: log that by itself.
+static void withhold(struct session *session, struct dw_hearing *hearing,
+                     struct dw_verdict *verdict)
+{
+    struct dw_judge *judge = session->judge;
+    rule_fault(session, hearing);
+    hearing->event.kind = DW_ENTRY_REQUEST;
+    hearing->event.output = (struct dw_value){ 0 };
+    hearing->effect = DW_EFFECT_NONE;
+    hearing->flags = DW_ENTRY_NO_EVENT;
+    verdict->allowed = false;
+    dw_judge_word(judge, hearing, verdict);
+    dw_judge_announce(judge, hearing, dw_judge_record(judge, hearing, 1), &session->line);
+}
+
+// Stores one act's requests, of which `decisive` gave the verdict. What a rule observes is written
+// before its effect.
+static void file_requests(struct session *session, struct dw_hearing *hearings, size_t count,
+                          size_t decisive, struct dw_verdict *verdict)
+{
+    struct dw_judge *judge = session->judge;
+    int64_t first_id = dw_judge_record(judge, hearings, count);
+    bool observed =
+        hearings[0].effect != DW_EFFECT_NONE || hearings[count - 1].effect != DW_EFFECT_NONE;
+    bool safe = observed ? dw_journal_write(judge->journal, &session->fault)
+                         : !dw_journal_faulty(judge->journal, &session->fault);
+    struct dw_hearing *hearing = &hearings[decisive];
+    if (!safe && verdict->allowed)
+        withhold(session, hearing, verdict);
+    else if (hearing->ruling.cause != DW_CAUSE_PERMITTED)
+        dw_judge_announce(judge, hearing, first_id + (int64_t)decisive, &session->line);
+}
+
+static struct dw_ticket ticket_of(const struct dw_hearing *hearing)
+{
+    return (struct dw_ticket){ (uint64_t)hearing->event.request, hearing->admission };
+}
+
+void dw_judge_decide(struct dw_judge *judge, const struct dw_request *request,
+                     struct dw_verdict *verdict)
+{
+    struct session session;
+    struct dw_hearing hearing;
+    begin(&session, judge);
+    open_hearing(judge, &hearing, request, DW_ENTRY_REQUEST);
+    hear_request(&session, &hearing);
+    verdict->ticket = ticket_of(&hearing);
+    conclude(&session, &hearing, verdict);
+    if (!is_plain_read(judge, &hearing))
+        file_requests(&session, &hearing, 1, 0, verdict);
+    end(&session);
+}
+
+void dw_judge_decide_both(struct dw_judge *judge, const struct dw_request requests[2],
+                          struct dw_verdict verdicts[2])
+{
+    struct session session;
+    struct dw_hearing hearings[2];
+    begin(&session, judge);
+    for (int i = 0; i < 2; i++) {
+        open_hearing(judge, &hearings[i], &requests[i], DW_ENTRY_REQUEST);
+        hearings[i].event.id += i;
+        hearings[i].flags |= i == 0 ? DW_ENTRY_FIRST_NAME : DW_ENTRY_OTHER_NAME;
+        hear_request(&session, &hearings[i]);
+        verdicts[i].ticket = ticket_of(&hearings[i]);
+    }
+    size_t chosen = dw_ruling_outweighs(hearings[1].ruling, hearings[0].ruling);
+    struct dw_hearing *decisive = &hearings[chosen], *other = &hearings[!chosen];
+    struct dw_verdict *verdict = &verdicts[chosen];
+    conclude(&session, decisive, verdict);
+    other->ruling = decisive->ruling;
+    other->flags |= decisive->flags & DW_ENTRY_LOG_ONLY;
+
+    if (!is_plain_read(judge, decisive) || !is_plain_read(judge, other))
+        file_requests(&session, hearings, 2, chosen, verdict);
+    verdicts[!chosen].allowed = verdict->allowed;
+    memcpy(verdicts[!chosen].denial, verdict->denial, strlen(verdict->denial) + 1);
+    end(&session);
+}
+
+void dw_judge_redecide(struct dw_judge *judge, const struct dw_request *request,
+                       struct dw_ticket ticket, struct dw_verdict *verdict)
+{
+    struct session session;
+    struct dw_hearing hearing;
+    begin(&session, judge);
+    open_hearing(judge, &hearing, request, DW_ENTRY_REQUEST);
+    hearing.event.request = (int64_t)ticket.request_id;
+    hearing.flags |= DW_ENTRY_NO_EVENT;
+
+    struct dw_event_frame frame;
+    struct dw_decision decision;
+    dw_event_frame_fill(&frame, &hearing.event);
+    dw_engine_redecide(judge->memory.engine, &frame.event, ticket.admission, &decision);
+    take_decision(&session, &hearing, &frame.event, &decision);
+    verdict->ticket = ticket;
+    conclude(&session, &hearing, verdict);
+    if (hearing.ruling.cause != DW_CAUSE_PERMITTED)
+        file_requests(&session, &hearing, 1, 0, verdict);
+    end(&session);
+}
+
+static bool append_outcome(struct dw_judge *judge, const struct dw_request *request,
+                           struct dw_ticket ticket, enum dw_entry_kind kind, struct dw_value output)
+{
+    struct session session;
+    struct dw_hearing hearing;
+    struct dw_event_frame frame;
+    begin(&session, judge);
+    open_hearing(judge, &hearing, request, kind);
+    hearing.event.request = (int64_t)ticket.request_id;
+    hearing.event.output = output;
+    observe(&session, &hearing, &frame);
+
+    bool safe = true;
+    if (!is_plain_read(judge, &hearing)) {
+        dw_judge_record(judge, &hearing, 1);
+        safe = hearing.effect == DW_EFFECT_NONE ||
+               (dw_journal_write(judge->journal, &session.fault) && !session.failed);
+    }
+    if (!safe && kind == DW_ENTRY_RESPONSE) {
+        struct dw_verdict verdict;
+        withhold(&session, &hearing, &verdict);
+    }
+    end(&session);
+    return safe;
+}
+
+bool dw_judge_respond(struct dw_judge *judge, const struct dw_request *request,
+                      struct dw_ticket ticket, struct dw_value output)
+{
+    return append_outcome(judge, request, ticket, DW_ENTRY_RESPONSE, output);
+}
+
+void dw_judge_error(struct dw_judge *judge, const struct dw_request *request,
+                    struct dw_ticket ticket)
+{
+    append_outcome(judge, request, ticket, DW_ENTRY_ERROR, (struct dw_value){ 0 });
+}
+
+void dw_judge_refuse(struct dw_judge *judge, const struct dw_request *request, const char *gate,
+                     const char *reason, struct dw_verdict *verdict)
+{
+    struct session session;
+    struct dw_hearing hearing;
+    begin(&session, judge);
+    open_hearing(judge, &hearing, request, DW_ENTRY_REQUEST);
+    hearing.flags = DW_ENTRY_NO_EVENT;
+    hearing.ruling.cause = DW_CAUSE_ENFORCEMENT;
+    hearing.gate = gate;
+    hearing.detail = reason;
+    verdict->ticket = ticket_of(&hearing);
+    conclude(&session, &hearing, verdict);
+    file_requests(&session, &hearing, 1, 0, verdict);
+    end(&session);
+}

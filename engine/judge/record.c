@@ -1,0 +1,194 @@
+// From a hearing to its record, its denial text and the operator's line.
+#include <stdio.h>
+
+#include "base/hash.h"
+#include "engine/judge/court.h"
+#include "engine/judge/wording.h"
+#include "engine/store/codec.h"
+
+enum { SCRATCH_KEPT = 16 << 10 };
+
+static void start_over(struct dw_buf *scratch)
+{
+    if (scratch->capacity > SCRATCH_KEPT)
+        dw_buf_free(scratch);
+    dw_buf_clear(scratch);
+}
+
+static bool is_denied(const struct dw_hearing *hearing)
+{
+    return hearing->ruling.cause > DW_CAUSE_PERMITTED;
+}
+
+// All but the values, the rule's name and the times.
+static struct dw_entry outline(const struct dw_judge *judge, const struct dw_hearing *hearing)
+{
+    struct dw_entry entry = {
+        .request = hearing->event.request,
+        .pid = hearing->request->pid,
+        .kind = hearing->event.kind,
+        .cause = hearing->ruling.cause,
+        .flags = hearing->flags,
+        .action = dw_action_name(hearing->event.action),
+        .target = hearing->request->target,
+    };
+    if (is_denied(hearing)) {
+        entry.rule_text = dw_buf_str(&judge->rule_text);
+        entry.reason = dw_buf_str(&judge->reason);
+        entry.because = dw_buf_str(&judge->because);
+    }
+    return entry;
+}
+
+static struct dw_str name_rule(struct dw_judge *judge, const struct dw_hearing *hearing)
+{
+    start_over(&judge->rule);
+    if (hearing->ruling.cause == DW_CAUSE_ENFORCEMENT)
+        dw_buf_printf(&judge->rule, "enforcement:%s", hearing->gate);
+    else if (hearing->ruling.cause != DW_CAUSE_NONE)
+        dw_ruling_name(&judge->rule, judge->memory.policy, hearing->ruling);
+    return dw_buf_str(&judge->rule);
+}
+
+static struct dw_str encode(struct dw_buf *scratch, struct dw_value value)
+{
+    start_over(scratch);
+    dw_value_encode(scratch, value);
+    return dw_buf_str(scratch);
+}
+
+// The engine may cite an observed event by its id, so only the others can be folded.
+int64_t dw_judge_record(struct dw_judge *judge, const struct dw_hearing *hearings, size_t count)
+{
+    struct dw_entry entries[DW_NAMES_MAX];
+    struct dw_str rule = name_rule(judge, hearings);
+    struct dw_str output = encode(&judge->output, hearings->event.output);
+    bool whole = !judge->output.failed, fold = true, needs_sync = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct dw_hearing *hearing = &hearings[i];
+        struct dw_entry *entry = &entries[i];
+        *entry = outline(judge, hearing);
+        entry->time = dw_clock_wall();
+        entry->tick = hearing->event.tick;
+        entry->rule = rule;
+        entry->input = encode(&judge->inputs[i], hearing->event.input);
+        entry->output = output;
+        entry->keep_until =
+            dw_horizon_keep_until(&judge->memory.horizon, &hearing->event, hearing->effect);
+        whole &= !judge->inputs[i].failed;
+        fold &= hearing->effect == DW_EFFECT_NONE;
+        needs_sync |= dw_effect_needs_sync(hearing->effect, hearing->event.action);
+    }
+    if (!whole) {
+        struct dw_error err;
+        dw_error_set(&err, ENOMEM, "an event was lost, so the box must be started again");
+        dw_journal_break(judge->journal, &err);
+        return 0;
+    }
+    int64_t id = dw_journal_add(judge->journal, entries, count, fold);
+    if (needs_sync)
+        dw_journal_owe_sync(judge->journal, dw_journal_next_id(judge->journal) - 1);
+    return id;
+}
+
+// Only the id is known if the log cannot give the record; the denial stands all the same.
+static struct dw_value describe_witness(struct dw_store *store, struct dw_arena *arena, int64_t id)
+{
+    struct dw_field *fields = DW_NEW_ARRAY(arena, struct dw_field, 5);
+    if (!fields)
+        return (struct dw_value){ 0 };
+    size_t count = 0;
+    fields[count++] = (struct dw_field){ DW_STR("id"), dw_long(id) };
+    struct dw_entry entry;
+    struct dw_value input;
+    struct dw_error err;
+    if (dw_store_find(store, id, arena, &entry, &err) && entry.id == id &&
+        dw_value_decode(arena, entry.input, &input)) {
+        fields[count++] = (struct dw_field){ DW_STR("time"), dw_long(entry.time) };
+        fields[count++] = (struct dw_field){ DW_STR("action"), dw_string(entry.action) };
+        fields[count++] = (struct dw_field){ DW_STR("target"), dw_string(entry.target) };
+        fields[count++] =
+            (struct dw_field){ DW_STR("actor"), dw_string(dw_input_text(input, "actor")) };
+    }
+    return dw_record(fields, count);
+}
+
+static void add_witnesses(struct dw_judge *judge, const struct dw_hearing *hearing)
+{
+    // Events that a rule observes are written at once, so the queue need not be: that would keep
+    // a burst of denials from folding.
+    struct dw_store *store = dw_journal_peek(judge->journal);
+    dw_autoarena struct dw_arena arena = { 0 };
+    struct dw_value earlier[DW_WITNESSES_MAX];
+    size_t count = 0;
+    for (size_t i = 0; i < hearing->witness_count; i++) {
+        int64_t id = (int64_t)hearing->witnesses[i];
+        if (id < dw_journal_next_id(judge->journal)) // The request itself is not an earlier event.
+            earlier[count++] = describe_witness(store, &arena, id);
+    }
+    dw_journal_end_peek(judge->journal);
+    if (count == 0 || arena.failed)
+        return;
+
+    struct dw_buf *reason = &judge->reason;
+    bool ends_sentence = reason->len > 0 && strchr(".!?", reason->data[reason->len - 1]);
+    dw_buf_add_text(reason, ends_sentence ? " Earlier: " : ". Earlier: ");
+    dw_word_earlier_event(reason, earlier[0]);
+    dw_buf_add_text(reason, count > 1 ? ", among others." : ".");
+    dw_value_encode(&judge->because, dw_set(earlier, count));
+    if (judge->because.failed)
+        dw_buf_clear(&judge->because);
+}
+
+void dw_judge_word(struct dw_judge *judge, const struct dw_hearing *hearing,
+                   struct dw_verdict *verdict)
+{
+    start_over(&judge->rule_text);
+    start_over(&judge->reason);
+    start_over(&judge->because);
+    const struct dw_rule *rule = hearing->ruling.rule;
+    struct dw_str detail = DW_STR("");
+    if (rule) {
+        dw_quote_rule(&judge->rule_text, rule);
+        detail = rule->description;
+    }
+    if (hearing->detail)
+        detail = dw_str_of(hearing->detail);
+
+    struct dw_entry entry = outline(judge, hearing);
+    entry.rule = name_rule(judge, hearing);
+    dw_word_denial(&judge->reason, &entry, detail);
+    if (hearing->witness_count > 0)
+        add_witnesses(judge, hearing);
+    snprintf(verdict->denial, sizeof verdict->denial, "%s",
+             judge->reason.failed ? "policy denied this operation." : judge->reason.data);
+}
+
+void dw_judge_announce(struct dw_judge *judge, const struct dw_hearing *hearing, int64_t id,
+                       struct dw_buf *line)
+{
+    if (!judge->options.on_denial)
+        return;
+    struct dw_entry entry = outline(judge, hearing);
+    entry.id = dw_journal_faulty(judge->journal, NULL) ? 0 : id;
+    struct dw_str actor = dw_input_text(hearing->event.input, "actor");
+    uint64_t key = dw_hash(name_rule(judge, hearing), hearing->event.action);
+    key = dw_hash(entry.target, dw_hash(actor, key));
+    enum dw_muffling muffling = dw_muffler_offer(&judge->muffler, key, hearing->event.tick);
+    if (muffling == DW_MUFFLER_SHOW)
+        dw_word_explanation(line, &entry, actor);
+    else if (muffling == DW_MUFFLER_MENTION_FLOOD)
+        dw_buf_add_text(line, "more denials than can be shown here; `dwbox log --denied` has all");
+}
+
+void dw_judge_add_note(struct dw_judge *judge, const char *operation, const char *detail)
+{
+    struct dw_entry note = {
+        .time = dw_clock_wall(),
+        .tick = dw_box_clock_tick(&judge->clock),
+        .kind = DW_ENTRY_NOTE,
+        .action = dw_str_of(operation),
+        .target = dw_str_of(detail ? detail : ""),
+    };
+    dw_journal_add(judge->journal, &note, 1, true);
+}
