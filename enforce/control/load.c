@@ -1,0 +1,16 @@
+#include "enforce/control/load.h"
+
+struct dw_policy *dw_policy_read_files(struct dw_strings files, struct dw_buf *findings)
+{
+    dw_autoarena struct dw_arena arena = { 0 };
+    dw_autodiags struct dw_diags diags = { 0 };
+    const struct dw_source **sources = DW_NEW_ARRAY(&arena, const struct dw_source *, files.count);
+    bool read = sources != NULL;
+    for (size_t i = 0; read && i < files.count; i++) {
+        sources[i] = dw_source_read(&arena, files.items[i], &diags);
+        read = sources[i] != NULL;
+    }
+    struct dw_policy *policy = read ? dw_policy_load_box(sources, files.count, &diags) : NULL;
+    dw_diags_print(findings, &diags);
+    return policy;
+}
