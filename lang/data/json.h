@@ -4,14 +4,9 @@
 // extension values. Results are copied into the arena.
 #pragma once
 
-#include <jansson.h>
-
-#include "base/error.h"
 #include "lang/event.h"
+#include "lang/types/json_text.h"
 #include "lang/types/schema.h"
-
-// Parses a whole file, refusing repeated keys. NULL after a finding that points into it.
-json_t *dw_json_parse(const struct dw_source *source, struct dw_diags *diags);
 
 // `type` may be NULL. It only guides the reading: dw_conform_value does the checking.
 DW_MUST_CHECK bool dw_value_from_json(struct dw_arena *arena, const json_t *json,

@@ -1,6 +1,4 @@
 // lang/types/conform.h: whether values, requests, entities and events fit the schemas.
-//
-// No check allocates unless it fails.
 #pragma once
 
 #include "base/error.h"
@@ -31,3 +29,6 @@ enum dw_admission {
 enum dw_admission dw_conform_event(const struct dw_schema *schema,
                                    const struct dw_event_schema *events,
                                    const struct dw_event *event, struct dw_error *err);
+
+// Whether Dogwood keeps this name in the context for the values of leaves and providers.
+bool dw_is_reserved_attribute(struct dw_str name);

@@ -65,3 +65,9 @@ const struct dw_event_kind *dw_event_schema_kind(const struct dw_event_schema *e
 struct dw_type dw_event_field_type(const struct dw_schema *schema,
                                    const struct dw_schema_action *action,
                                    const struct dw_event_field *field);
+// The record that a spread adds for this action, or NULL if it adds nothing.
+const struct dw_attribute *dw_event_spread(const struct dw_schema_action *action,
+                                           const struct dw_event_field *field);
+// The member of a group, or NULL.
+const struct dw_event_field *dw_event_member(const struct dw_event_field *group,
+                                             struct dw_str name);

@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "lang/types/schema.h"
 
+enum { DW_PROVIDERS_MAX = 1000 };
+
 // A provider itself, or one of its methods.
 struct dw_provider_function {
     struct dw_str name;

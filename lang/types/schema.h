@@ -8,9 +8,11 @@
 
 struct dw_entities;
 
+// The code of the finding for a rule that can never match: an error in Dogwood, a warning in Cedar.
+#define DW_CODE_IMPOSSIBLE "impossible-rule"
+
 struct dw_type {
     enum dw_kind kind; // DW_NULL accepts any value.
-    bool open;         // A record that may have further attributes.
     size_t count;      // Of attributes, or of entity types: several only in an event's field.
     union {
         const struct dw_type *element;
@@ -36,8 +38,9 @@ struct dw_entity_type {
     const struct dw_type *shape; // A record.
     const struct dw_type *tags;  // Or NULL.
     struct dw_entity_types parents, ancestors;
-    struct dw_value ids; // An enum's set of strings; otherwise null.
+    struct dw_value ids; // The set of strings that an enum or an action type allows, else null.
     bool is_action;
+    const struct dw_entity_type *self; // The list that `type` points to.
 };
 
 struct dw_schema_action {
@@ -75,8 +78,20 @@ const struct dw_attribute *dw_type_attribute(const struct dw_type *record, struc
 
 // The one type of a kind that has no parts. DW_RECORD gives the empty record.
 const struct dw_type *dw_type_simple(enum dw_kind kind);
-// As a schema spells it.
+// The type that a schema calls `Long`, `ipaddr` and so on, or NULL.
+const struct dw_type *dw_type_builtin(struct dw_str name);
+// NULL if memory runs out or `element` is NULL. A record keeps and sorts the array.
+const struct dw_type *dw_type_set(struct dw_arena *arena, const struct dw_type *element);
+const struct dw_type *dw_type_record(struct dw_arena *arena, struct dw_attribute *attributes,
+                                     size_t count);
+// Sets `type` and an empty `shape`. The entity type must not move afterwards.
+void dw_entity_type_init(struct dw_entity_type *type);
+bool dw_type_equal(const struct dw_type *a, const struct dw_type *b);
+
+// As a schema spells them.
+const char *dw_kind_name(enum dw_kind kind);
 void dw_type_print(struct dw_buf *out, const struct dw_type *type);
+void dw_attribute_name_print(struct dw_buf *out, struct dw_str name);
 
 static inline bool dw_entity_types_contain(struct dw_entity_types list,
                                            const struct dw_entity_type *type)

@@ -1,0 +1,125 @@
+#include "lang/types/json_text.h"
+
+#include "lang/types/scan.h"
+
+// The offset of the bracket that nests too deeply, or the text's length.
+static size_t find_excess_depth(struct dw_str text)
+{
+    size_t depth = 0;
+    bool quoted = false;
+    for (size_t at = 0; at < text.len; at++) {
+        char byte = text.data[at];
+        if (byte == '"')
+            quoted = !quoted;
+        else if (quoted)
+            at += byte == '\\';
+        else if ((byte == '[' || byte == '{') && ++depth > DW_NESTING_MAX)
+            return at;
+        else if ((byte == ']' || byte == '}') && depth)
+            depth--;
+    }
+    return text.len;
+}
+
+static void report_syntax(const struct dw_source *source, const json_error_t *error,
+                          struct dw_diags *diags)
+{
+    // jansson stops just after the character that it could not use.
+    size_t end = error->position > 0 ? (size_t)error->position : 0, start = end ? end - 1 : 0;
+    if (end > source->text.len)
+        start = end = source->text.len;
+    while (start && (source->text.data[start] & 0xc0) == 0x80)
+        start--;
+    if (json_error_code(error) == json_error_invalid_syntax && (source->text.data[start] & 0x80))
+        dw_diag_stray(diags, source, start);
+    else
+        dw_diag_error(diags, ((struct dw_span){ source, (uint32_t)start, (uint32_t)end }),
+                      "this is not valid JSON: %s", error->text);
+}
+
+json_t *dw_json_parse(const struct dw_source *source, struct dw_diags *diags)
+{
+    if (source->text.len > DW_JSON_MAX) {
+        dw_diag_error(diags, (struct dw_span){ 0 }, "%s is larger than %d MiB, the limit for JSON",
+                      source->name, DW_JSON_MAX >> 20);
+        return NULL;
+    }
+    uint32_t deep = (uint32_t)find_excess_depth(source->text);
+    if (deep < source->text.len) {
+        dw_diag_error(diags, ((struct dw_span){ source, deep, deep + 1 }),
+                      "JSON nests more than %d deep", DW_NESTING_MAX);
+        return NULL;
+    }
+    json_error_t error;
+    json_t *json = json_loadb(source->text.data, source->text.len,
+                              JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &error);
+    if (!json)
+        report_syntax(source, &error, diags);
+    return json;
+}
+
+bool dw_json_expect(const json_t *json, json_type type, const char *what, struct dw_error *err)
+{
+    static const char *const names[] = {
+        [JSON_OBJECT] = "an object",   [JSON_ARRAY] = "a list",
+        [JSON_STRING] = "a string",    [JSON_INTEGER] = "a whole number",
+        [JSON_TRUE] = "true or false",
+    };
+    if (!json)
+        return dw_fail(err, 0, "%s is missing", what);
+    return json_typeof(json) == type || (type == JSON_TRUE && json_is_false(json)) ||
+           dw_fail(err, 0, "%s must be %s", what, names[type]);
+}
+
+bool dw_json_copy_string(struct dw_arena *arena, const json_t *json, const char *what,
+                         struct dw_str *out, struct dw_error *err)
+{
+    if (!dw_json_expect(json, JSON_STRING, what, err))
+        return false;
+    *out = (struct dw_str){ dw_arena_copy(arena, dw_json_str(json)), json_string_length(json) };
+    return out->data || dw_fail_memory(err);
+}
+
+bool dw_json_expect_object(const json_t *json, const char *what, const char *keys,
+                           struct dw_error *err)
+{
+    if (!dw_json_expect(json, JSON_OBJECT, what, err))
+        return false;
+    const char *key;
+    json_t *member;
+    DW_JSON_EACH(json, key, member)
+    {
+        struct dw_nearest nearest = { .wanted = dw_str_of(key) };
+        struct dw_str rest = dw_str_of(keys), allowed;
+        bool known = false;
+        while (!known && dw_str_split(&rest, ' ', &allowed))
+            known = dw_str_equal(allowed, nearest.wanted);
+        if (known)
+            continue;
+        for (rest = dw_str_of(keys); dw_str_split(&rest, ' ', &allowed);)
+            dw_nearest_offer(&nearest, allowed);
+        return dw_fail(err, 0, "%s has an unknown key `%s`%s%.*s%s", what, key,
+                       nearest.best.data ? "; did you mean `" : "", DW_STR_ARGS(nearest.best),
+                       nearest.best.data ? "`?" : "");
+    }
+    return true;
+}
+
+bool dw_json_string_set(struct dw_arena *arena, const json_t *json, const char *what,
+                        struct dw_value *out, struct dw_error *err)
+{
+    size_t count = json_array_size(json);
+    if (count == 0)
+        return dw_fail(err, 0, "%s must be a list of at least one string", what);
+    struct dw_value *items = DW_NEW_ARRAY(arena, struct dw_value, count);
+    if (!items)
+        return dw_fail_memory(err);
+    for (size_t i = 0; i < count; i++) {
+        struct dw_str text;
+        if (!dw_json_copy_string(arena, json_array_get(json, i), "each item", &text, err))
+            return dw_fail_wrap(err, "%s", what);
+        items[i] = dw_string(text);
+    }
+    *out = dw_set(items, count);
+    return true;
+}
