@@ -35,6 +35,9 @@ enum dw_effect {
 DW_MUST_CHECK bool dw_engine_observe(struct dw_engine *engine, const struct dw_event *event,
                                      enum dw_effect *effect, struct dw_error *err);
 
+// How the message of a rule starts if one of its temporal blocks has no value.
+#define DW_TEMPORAL_ERROR "temporal evaluation: "
+
 // Its arrays belong to the engine, and last until the next call on it.
 struct dw_decision {
     bool allowed;                    // As Cedar decides, skipping the rules that erred.
@@ -87,7 +90,7 @@ DW_MUST_CHECK bool dw_engine_adopt(struct dw_engine *engine, struct dw_str snaps
                                    struct dw_error *err);
 
 // Makes one rule start again from an empty history; other rules keep theirs. Snapshots remember
-// this by the rule's @id, or else by its position. Fails only out of memory.
+// this by the rule's @id, or else by its text. Fails only out of memory.
 DW_MUST_CHECK bool dw_engine_reset_rule(struct dw_engine *engine, size_t rule,
                                         struct dw_error *err);
 

@@ -1,0 +1,183 @@
+// The life of instances: sharing, expiry and resets.
+#include "engine/monitor/state.h"
+
+struct dw_instance *dw_instance_new(struct dw_shape *shape)
+{
+    struct dw_instance *instance =
+        calloc(1, sizeof(*instance) + shape->units->access_count * sizeof(struct dw_table));
+    if (instance)
+        instance->shape = shape;
+    return instance;
+}
+
+static void clear(struct dw_monitor *monitor, struct dw_instance *instance)
+{
+    for (size_t i = 0; i < instance->shape->units->access_count; i++)
+        dw_table_clear(&monitor->heap, &instance->tables[i]);
+    instance->lost = false;
+    instance->logged = 0;
+}
+
+void dw_instance_free(struct dw_monitor *monitor, struct dw_instance *instance)
+{
+    if (instance)
+        clear(monitor, instance);
+    free(instance);
+}
+
+void dw_instance_expire(struct dw_monitor *monitor, struct dw_instance *instance)
+{
+    const struct dw_unit *unit = instance->shape->units;
+    for (size_t i = 0; i < unit->access_count; i++) {
+        struct dw_table *table = &instance->tables[i];
+        int64_t window = unit->accesses[i]->window;
+        if (!dw_table_is_empty(table) && !dw_within(dw_table_oldest(table), window, monitor->now))
+            dw_table_expire(&monitor->heap, table, monitor->now - window);
+    }
+    if (instance->lost && monitor->now > instance->lost_until)
+        instance->lost = false;
+}
+
+static void put_on(struct dw_monitor *monitor, struct dw_instance *instance, enum dw_roster roster)
+{
+    if (instance->listed[roster])
+        return;
+    instance->listed[roster] = true;
+    instance->next_in[roster] = monitor->rosters[roster];
+    monitor->rosters[roster] = instance;
+}
+
+void dw_instance_enlist(struct dw_monitor *monitor, struct dw_instance *instance)
+{
+    const struct dw_unit *unit = instance->shape->units;
+    bool timed = instance->lost;
+    for (size_t i = 0; i < unit->access_count; i++) {
+        if (dw_table_is_empty(&instance->tables[i]))
+            continue;
+        enum dw_access_kind kind = unit->accesses[i]->kind;
+        timed |= unit->accesses[i]->window != INT64_MAX || kind == DW_ACCESS_LOG;
+        if (kind == DW_ACCESS_LAST)
+            put_on(monitor, instance, DW_ROSTER_ARMED);
+    }
+    if (timed && instance->shape->live)
+        put_on(monitor, instance, DW_ROSTER_TIMED);
+}
+
+static void assign(struct dw_monitor *monitor, struct dw_instance *instance)
+{
+    struct dw_instance *shared = instance->shape->instances;
+    struct dw_instance **link = instance->owner ? &shared->next : &instance->shape->instances;
+    instance->next = *link;
+    *link = instance;
+    for (struct dw_unit *unit = instance->shape->units; unit; unit = unit->next_alike) {
+        if (instance->owner ? monitor->rules[unit->rule].identity != instance->owner
+                            : unit->instance != shared)
+            continue;
+        unit->instance->users--;
+        unit->instance = instance;
+        instance->users++;
+    }
+}
+
+static void tidy_shape(struct dw_monitor *monitor, struct dw_shape *shape)
+{
+    if (shape->instances->users == 0)
+        clear(monitor, shape->instances);
+    for (struct dw_instance **link = &shape->instances; *link;) {
+        struct dw_instance *instance = *link;
+        if (instance->users == 0 && instance != shape->instances) {
+            *link = instance->next;
+            dw_instance_free(monitor, instance);
+            continue;
+        }
+        memset(instance->listed, 0, sizeof(instance->listed));
+        dw_instance_enlist(monitor, instance);
+        link = &instance->next;
+    }
+}
+
+void dw_monitor_take(struct dw_monitor *monitor, struct dw_instance *list, bool keep)
+{
+    for (struct dw_instance *next; list; list = next) {
+        next = list->next;
+        if (keep)
+            assign(monitor, list);
+        else
+            dw_instance_free(monitor, list);
+    }
+    memset(monitor->rosters, 0, sizeof(monitor->rosters));
+    for (size_t i = 0; i < monitor->shape_count; i++)
+        tidy_shape(monitor, monitor->shapes[i]);
+}
+
+bool dw_monitor_reset_rule(struct dw_monitor *monitor, size_t rule, struct dw_error *err)
+{
+    const struct dw_rule_plans *plans = &monitor->rules[rule];
+    struct dw_instance *fresh = NULL;
+    bool made = true;
+    for (size_t i = 0; i < plans->count; i++) {
+        for (size_t j = 0; made && j < plans->items[i]->unit_count; j++) {
+            struct dw_instance *instance =
+                dw_instance_new(plans->items[i]->units[j]->instance->shape);
+            made = instance != NULL;
+            if (made) {
+                instance->owner = plans->identity;
+                instance->next = fresh;
+                fresh = instance;
+            }
+        }
+    }
+    dw_monitor_take(monitor, fresh, made);
+    return made || dw_fail_memory(err);
+}
+
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+// The last tick at which no record has left a window that is measured from the present.
+static int64_t log_unchanged_until(const struct dw_node *node, const struct dw_table *log,
+                                   int64_t now)
+{
+    int64_t until = INT64_MAX;
+    if (!dw_node_is_past(node)) {
+        for (size_t i = 0; i < node->child_count; i++)
+            until = earlier(until, log_unchanged_until(node->children[i], log, now));
+        return until;
+    }
+    const struct dw_row *record = log->oldest;
+    while (record && !dw_within(record->stamp.time, node->window, now))
+        record = record->newer;
+    return record ? dw_ticks_after(record->stamp.time, node->window) : until;
+}
+
+static int64_t unchanged_until(const struct dw_instance *instance, int64_t now)
+{
+    const struct dw_unit *unit = instance->shape->units;
+    int64_t until = instance->lost ? instance->lost_until : INT64_MAX;
+    if (dw_unit_is_log(unit))
+        return earlier(until, log_unchanged_until(unit->root, instance->tables, now));
+    for (size_t i = 0; i < unit->access_count; i++) {
+        const struct dw_table *table = &instance->tables[i];
+        if (!dw_table_is_empty(table))
+            until =
+                earlier(until, dw_ticks_after(dw_table_oldest(table), unit->accesses[i]->window));
+    }
+    return until;
+}
+
+int64_t dw_monitor_next_expiry(struct dw_monitor *monitor, int64_t now)
+{
+    dw_monitor_advance(monitor, now);
+    int64_t until = INT64_MAX;
+    struct dw_instance *instance = dw_steal(&monitor->rosters[DW_ROSTER_TIMED]);
+    for (struct dw_instance *next; instance; instance = next) {
+        next = instance->next_in[DW_ROSTER_TIMED];
+        instance->listed[DW_ROSTER_TIMED] = false;
+        dw_instance_expire(monitor, instance);
+        dw_instance_enlist(monitor, instance);
+        until = earlier(until, unchanged_until(instance, monitor->now));
+    }
+    return dw_ticks_after(until, 1);
+}

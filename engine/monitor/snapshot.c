@@ -1,0 +1,119 @@
+// Temporal state as bytes. Every number is 64 bits, little-endian.
+//
+//   snapshot = format fingerprint now { signature owner size instance } checksum
+//   instance = position lost lost_until { table }
+//   table    = count { stamp position key_len group_len len bytes } count { stamp group }
+//   group    = number [ count sum sum len key ]  the details come where it first appears
+#include <endian.h>
+
+#include "base/hash.h"
+#include "engine/monitor/state.h"
+
+static void put(struct dw_buf *out, uint64_t number)
+{
+    uint64_t bits = htole64(number);
+    dw_buf_add(out, &bits, sizeof(bits));
+}
+
+// Overwrites the number that was put at `offset`.
+static void put_at(struct dw_buf *out, size_t offset, uint64_t number)
+{
+    uint64_t bits = htole64(number);
+    if (!out->failed)
+        memcpy(out->data + offset, &bits, sizeof(bits));
+}
+
+static void put_bytes(struct dw_buf *out, struct dw_str bytes)
+{
+    put(out, bytes.len);
+    dw_buf_add_str(out, bytes);
+}
+
+static void put_stamp(struct dw_buf *out, struct dw_stamp stamp)
+{
+    put(out, (uint64_t)stamp.time);
+    put(out, stamp.id);
+    put(out, (uint64_t)stamp.amount);
+}
+
+static void put_rows(struct dw_buf *out, const struct dw_table *table)
+{
+    size_t start = out->len, count = 0;
+    put(out, 0);
+    for (const struct dw_row *row = table->oldest; row; row = row->newer, count++) {
+        put_stamp(out, row->stamp);
+        put(out, row->position);
+        put(out, row->entry.key_len);
+        put(out, row->group ? row->group->entry.key_len : DW_UNUSED);
+        put_bytes(out, dw_row_bytes(row));
+    }
+    put_at(out, start, count);
+}
+
+static void put_tick(struct dw_buf *out, const struct dw_tick *tick, uint32_t *group_count)
+{
+    struct dw_group *group = tick->group;
+    bool is_new = group->number == DW_UNUSED;
+    if (is_new)
+        group->number = (*group_count)++;
+    put_stamp(out, tick->stamp);
+    put(out, group->number);
+    if (!is_new)
+        return;
+    put(out, group->count);
+    put(out, (uint64_t)group->sum);
+    put(out, (uint64_t)(group->sum >> 64));
+    put_bytes(out, (struct dw_str){ dw_entry_bytes(&group->entry), group->entry.key_len });
+}
+
+static void put_ticks(struct dw_buf *out, const struct dw_table *table)
+{
+    size_t count = 0;
+    for (const struct dw_ticks *ticks = table->oldest_ticks; ticks; ticks = ticks->newer) {
+        for (size_t i = ticks->start; i < ticks->end; i++) {
+            ticks->items[i].group->number = DW_UNUSED;
+            count += !ticks->items[i].group->erased;
+        }
+    }
+    put(out, count);
+    uint32_t group_count = 0;
+    for (const struct dw_ticks *ticks = table->oldest_ticks; ticks; ticks = ticks->newer) {
+        for (size_t i = ticks->start; i < ticks->end; i++) {
+            if (!ticks->items[i].group->erased)
+                put_tick(out, &ticks->items[i], &group_count);
+        }
+    }
+}
+
+static void put_instance(struct dw_buf *out, const struct dw_instance *instance)
+{
+    put(out, instance->shape->signature);
+    put(out, instance->owner);
+    size_t start = out->len;
+    put(out, 0);
+    put(out, instance->position);
+    put(out, instance->lost);
+    put(out, (uint64_t)instance->lost_until);
+    for (size_t i = 0; i < instance->shape->units->access_count; i++) {
+        put_rows(out, &instance->tables[i]);
+        put_ticks(out, &instance->tables[i]);
+    }
+    put_at(out, start, out->len - start - sizeof(uint64_t));
+}
+
+void dw_monitor_snapshot(const struct dw_monitor *monitor, struct dw_buf *out)
+{
+    size_t start = out->len;
+    put(out, DW_STATE_FORMAT);
+    put(out, monitor->fingerprint);
+    put(out, (uint64_t)monitor->now);
+    for (size_t i = 0; i < monitor->shape_count; i++) {
+        for (const struct dw_instance *each = monitor->shapes[i]->instances; each;
+             each = each->next) {
+            if (each->users > 0)
+                put_instance(out, each);
+        }
+    }
+    if (!out->failed)
+        put(out, dw_hash((struct dw_str){ out->data + start, out->len - start }, 0));
+}

@@ -1,0 +1,110 @@
+// engine/monitor/state.h: what the monitor's files share.
+//
+// Units that keep the same state have one shape, and share one instance of it, so a thousand rules
+// with the same rate limit count each event once. A rule that is reset gets an instance of its own.
+#pragma once
+
+#include "engine/index/index.h"
+#include "engine/monitor/monitor.h"
+#include "engine/monitor/plan.h"
+#include "engine/monitor/table.h"
+
+// Raise it whenever planning, signatures or snapshots change, since old state no longer fits.
+enum { DW_STATE_FORMAT = 1 };
+
+struct dw_shape {
+    struct dw_unit *units;         // A list. The first one's plan does the observing.
+    struct dw_instance *instances; // A list, which starts with the shared one.
+    uint64_t signature;
+    bool live; // Some unit is not held.
+};
+
+// The monitor keeps two lists of instances, and drops from them as it walks them.
+enum dw_roster {
+    DW_ROSTER_ARMED, // They must see the next event, whatever it is, since `previous` is true.
+    DW_ROSTER_TIMED, // They are live, and have something that will expire.
+    DW_ROSTER_COUNT,
+};
+
+struct dw_instance {
+    struct dw_shape *shape;
+    struct dw_instance *next;
+    struct dw_instance *next_in[DW_ROSTER_COUNT];
+    bool listed[DW_ROSTER_COUNT];
+    uint64_t owner; // The identity of the rule that has it alone, or 0.
+    size_t users;
+    uint64_t offered, logged; // The last event that it was given, and that it put in its log.
+    uint64_t position;
+    bool lost;
+    int64_t lost_until;
+    struct dw_table tables[];
+};
+
+// The temporal side of one rule.
+struct dw_rule_plans {
+    struct dw_plan **items;
+    size_t count;
+    uint64_t identity; // Never 0.
+    bool has_holds;
+};
+
+// The packed values of the partition key.
+struct dw_partition {
+    uint32_t *paths;
+    struct dw_buf bytes;
+    uint64_t reading;
+    bool complete;
+};
+
+struct dw_monitor {
+    struct dw_arena arena;
+    struct dw_plan *plans; // By leaf.
+    struct dw_rule_plans *rules;
+    struct dw_shape **shapes;
+    size_t shape_count;
+    struct dw_index *triggers; // Of shapes.
+    uint32_t action_path, kind_path;
+    uint64_t fingerprint;
+    bool has_holds;
+
+    struct dw_heap heap;
+    size_t limit;
+    struct dw_instance *rosters[DW_ROSTER_COUNT];
+    int64_t now;
+    uint64_t events; // Numbers the event observed last. It is never 0.
+
+    // The rest is about the event at hand.
+    struct dw_paths paths;
+    size_t partition_size;
+    struct dw_partition logged_partition, request_partition, *partition;
+    bool again;
+    struct dw_str values[DW_SLOTS_MAX]; // Packed. A path that is absent has no data.
+    struct dw_buf key;
+    const char *error;
+    size_t depth;
+    struct dw_witnesses *witnesses; // Or NULL.
+};
+
+// instances.c
+struct dw_instance *dw_instance_new(struct dw_shape *shape);
+void dw_instance_free(struct dw_monitor *monitor, struct dw_instance *instance);
+void dw_instance_expire(struct dw_monitor *monitor, struct dw_instance *instance);
+void dw_instance_enlist(struct dw_monitor *monitor, struct dw_instance *instance);
+// Takes a list of new instances. With `keep`, each replaces the one that its owner's units have,
+// or the shared one if it has no owner. Otherwise they are freed.
+void dw_monitor_take(struct dw_monitor *monitor, struct dw_instance *list, bool keep);
+
+// observe.c
+DW_MUST_CHECK bool dw_monitor_index_triggers(struct dw_monitor *monitor);
+
+static inline void dw_monitor_advance(struct dw_monitor *monitor, int64_t time)
+{
+    if (time > monitor->now)
+        monitor->now = time;
+}
+
+// Whether what happened at `time` is within `window` of `now`, which is no earlier.
+static inline bool dw_within(int64_t time, int64_t window, int64_t now)
+{
+    return now <= dw_ticks_after(time, window);
+}
