@@ -59,6 +59,6 @@ void dw_authorizer_submit(struct dw_authorizer *authorizer, const struct dw_even
                           struct dw_response *out);
 
 // Decides one plain Cedar request, which needs no kind, time or logged record and is not appended.
-// With a schema, a request that does not fit it is denied with a `failure`.
+// A request that does not fit the schema, or a policy that is temporal, denies with a `failure`.
 void dw_authorizer_decide(struct dw_authorizer *authorizer, const struct dw_event *request,
                           struct dw_response *out);

@@ -37,6 +37,8 @@ DW_MUST_CHECK bool dw_engine_observe(struct dw_engine *engine, const struct dw_e
 
 // How the message of a rule starts if one of its temporal blocks has no value.
 #define DW_TEMPORAL_ERROR "temporal evaluation: "
+// The whole message of a rule that ran out of memory.
+#define DW_MEMORY_ERROR "out of memory"
 
 // Its arrays belong to the engine, and last until the next call on it.
 struct dw_decision {

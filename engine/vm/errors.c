@@ -1,3 +1,4 @@
+#include "engine/engine.h"
 #include "engine/vm/operations.h"
 
 void *dw_vm_allocate(struct dw_vm *vm, size_t count, size_t size)
@@ -5,7 +6,7 @@ void *dw_vm_allocate(struct dw_vm *vm, size_t count, size_t size)
     vm->scratch_used = true;
     void *memory = dw_arena_array(&vm->scratch, count, size);
     if (!memory)
-        vm->error = "out of memory";
+        vm->error = DW_MEMORY_ERROR;
     return memory;
 }
 
@@ -16,7 +17,7 @@ bool dw_vm_fail(struct dw_vm *vm, const char *format, ...)
     const char *message = dw_arena_vprintf(&vm->scratch, format, args);
     va_end(args);
     vm->scratch_used = true;
-    vm->error = message ? message : "out of memory";
+    vm->error = message ? message : DW_MEMORY_ERROR;
     return false;
 }
 
@@ -54,5 +55,5 @@ bool dw_vm_fail_missing(struct dw_vm *vm, struct dw_value owner, const char *wha
         dw_buf_add_text(&text, "the record");
     dw_buf_printf(&text, " does not have the %s ", what);
     dw_string_print(&text, name);
-    return dw_vm_fail(vm, "%s", text.failed ? "out of memory" : dw_buf_text(&text));
+    return dw_vm_fail(vm, "%s", text.failed ? DW_MEMORY_ERROR : dw_buf_text(&text));
 }
