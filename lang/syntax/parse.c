@@ -2,8 +2,8 @@
 #include "lang/syntax/builder.h"
 #include "lang/syntax/import.h"
 
-// With the copies of the text, these keep a refusal under 256 MB.
-enum { WRITTEN_TREE_BYTES = 72 << 20, POLICY_BYTES = 112 << 20 };
+// With the written trees and the copies of the text, this keeps a refusal under 256 MB.
+enum { POLICY_BYTES = 112 << 20 };
 _Static_assert(DW_FILES_MAX <= 256, "an import node holds its file's index in a byte");
 
 struct loader {
@@ -174,7 +174,7 @@ struct dw_policy *dw_policy_parse(const struct dw_source *const *sources, size_t
                                   const struct dw_parse_options *options, struct dw_diags *diags)
 {
     static const struct dw_parse_options defaults;
-    dw_autoarena struct dw_arena scratch = { .limit = WRITTEN_TREE_BYTES };
+    dw_autoarena struct dw_arena scratch = { .limit = DW_TREE_BYTES_MAX };
     struct dw_policy *policy = calloc(1, sizeof *policy);
     struct loader loader = {
         .builder = { .policy = policy, .scratch = &scratch, .diags = diags },

@@ -58,6 +58,9 @@ enum dw_node_kind {
     DW_NODE_REFERENCE,     // A variable, or a path such as `context.input.path`.
 };
 
+// The limit of the arena that holds the trees of one policy.
+enum { DW_TREE_BYTES_MAX = 72 << 20 };
+
 struct dw_range {
     uint32_t start, end;
 };

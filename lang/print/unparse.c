@@ -1,0 +1,352 @@
+#include "lang/print/unparse.h"
+
+#include "lang/print/lower.h"
+#include "lang/syntax/lexical.h"
+
+// How tightly a form binds. An operand that binds less than its place needs gets parentheses.
+enum level { ANY, OR, AND, RELATION, SUM, PRODUCT, UNARY, MEMBER };
+
+struct printer {
+    struct dw_buf *out;
+    const struct dw_lowering *lowering;
+};
+
+static void print(struct printer printer, const struct dw_expr *expr, enum level needed);
+
+const char *dw_operator_spelling(enum dw_operator op)
+{
+    static const char *const spellings[] = {
+        "==", "!=", "<", "<=", ">", ">=", "in", "+", "-", "*"
+    };
+    return spellings[op];
+}
+
+const char *dw_variable_spelling(enum dw_variable variable)
+{
+    static const char *const spellings[] = { "principal", "action", "resource", "context" };
+    return spellings[variable];
+}
+
+bool dw_is_plain_name(struct dw_str name)
+{
+    return dw_is_identifier(name) && !dw_is_reserved_word(name);
+}
+
+void dw_names_print(struct dw_buf *out, struct dw_names names)
+{
+    for (size_t i = 0; i < names.count; i++)
+        dw_buf_printf(out, "%s%.*s", i > 0 ? "." : "", DW_STR_ARGS(names.items[i]));
+}
+
+static void print_type(struct printer printer, struct dw_str type)
+{
+    if (printer.lowering)
+        dw_lowered_type_print(printer.out, printer.lowering, type);
+    else
+        dw_buf_add_str(printer.out, type);
+}
+
+static void print_uid(struct printer printer, const struct dw_uid *uid)
+{
+    print_type(printer, uid->type);
+    dw_buf_add_text(printer.out, "::");
+    dw_string_quote(printer.out, uid->id);
+}
+
+void dw_uid_text_print(struct dw_buf *out, const struct dw_uid *uid)
+{
+    print_uid((struct printer){ out, NULL }, uid);
+}
+
+static void print_key(struct dw_buf *out, struct dw_str name)
+{
+    if (dw_is_plain_name(name))
+        dw_buf_add_str(out, name);
+    else
+        dw_string_quote(out, name);
+}
+
+static void print_access(struct dw_buf *out, struct dw_str name)
+{
+    bool plain = dw_is_plain_name(name);
+    dw_buf_add_char(out, plain ? '.' : '[');
+    print_key(out, name);
+    dw_buf_add_text(out, plain ? "" : "]");
+}
+
+static void print_each(struct printer printer, struct dw_expr *const *exprs, size_t count,
+                       const char *separator, enum level needed)
+{
+    for (size_t i = 0; i < count; i++) {
+        dw_buf_add_text(printer.out, i > 0 ? separator : "");
+        print(printer, exprs[i], needed);
+    }
+}
+
+static void print_call(struct printer printer, struct dw_str name, struct dw_expr *const *arguments,
+                       size_t count)
+{
+    dw_buf_printf(printer.out, "%.*s(", DW_STR_ARGS(name));
+    print_each(printer, arguments, count, ", ", ANY);
+    dw_buf_add_char(printer.out, ')');
+}
+
+static void print_function(struct printer printer, const struct dw_expr *expr)
+{
+    static const struct {
+        const char *name;
+        bool is_method;
+    } functions[] = {
+#define X(constant, name, is_method, operands) { name, is_method },
+        DW_FUNCTIONS(X)
+#undef X
+    };
+    size_t first = functions[expr->function].is_method;
+    if (first > 0) {
+        print(printer, expr->operands[0], MEMBER);
+        dw_buf_add_char(printer.out, '.');
+    }
+    print_call(printer, dw_str_of(functions[expr->function].name), expr->operands + first,
+               expr->operand_count - first);
+}
+
+static void print_provider(struct printer printer, const struct dw_provider_call *call)
+{
+    if (printer.lowering) {
+        dw_buf_printf(printer.out, "context.providers.%s",
+                      printer.lowering->providers[call->index].name);
+        return;
+    }
+    for (size_t i = 0; i < call->step_count; i++) {
+        dw_buf_add_text(printer.out, i > 0 ? "." : "");
+        print_call(printer, call->steps[i].name, call->steps[i].arguments,
+                   call->steps[i].argument_count);
+    }
+}
+
+static void print_leaf(struct printer printer, const struct dw_leaf *leaf)
+{
+    if (printer.lowering) {
+        dw_buf_printf(printer.out, "context.%s", printer.lowering->leaves[leaf->index].name);
+        return;
+    }
+    dw_buf_add_text(printer.out, "temporal { ");
+    dw_cond_print(printer.out, leaf->cond);
+    dw_buf_add_text(printer.out, " }");
+}
+
+static bool is_plain_path(struct dw_names path)
+{
+    for (size_t i = 0; i < path.count; i++) {
+        if (!dw_is_plain_name(path.items[i]))
+            return false;
+    }
+    return true;
+}
+
+// Cedar's dotted form takes no reserved word, so such a path becomes one test for each step.
+static void print_has(struct printer printer, const struct dw_expr *expr)
+{
+    struct dw_names path = expr->names;
+    if (is_plain_path(path)) {
+        print(printer, expr->operands[0], SUM);
+        dw_buf_add_text(printer.out, " has ");
+        dw_names_print(printer.out, path);
+        return;
+    }
+    for (size_t i = 0; i < path.count; i++) {
+        dw_buf_add_text(printer.out, i > 0 ? " && " : "");
+        print(printer, expr->operands[0], i > 0 ? MEMBER : SUM);
+        for (size_t j = 0; j < i; j++)
+            print_access(printer.out, path.items[j]);
+        dw_buf_add_text(printer.out, " has ");
+        print_key(printer.out, path.items[i]);
+    }
+}
+
+static void print_record(struct printer printer, const struct dw_expr *expr)
+{
+    dw_buf_add_char(printer.out, '{');
+    for (size_t i = 0; i < expr->operand_count; i++) {
+        dw_buf_add_text(printer.out, i > 0 ? ", " : "");
+        print_key(printer.out, expr->names.items[i]);
+        dw_buf_add_text(printer.out, ": ");
+        print(printer, expr->operands[i], ANY);
+    }
+    dw_buf_add_char(printer.out, '}');
+}
+
+static enum level level_of(const struct dw_expr *expr)
+{
+    switch (expr->kind) {
+    case DW_EXPR_IF:
+        return ANY;
+    case DW_EXPR_OR:
+        return OR;
+    case DW_EXPR_AND:
+        return AND;
+    case DW_EXPR_HAS:
+        return expr->names.count == 1 || is_plain_path(expr->names) ? RELATION : AND;
+    case DW_EXPR_LIKE:
+    case DW_EXPR_IS:
+        return RELATION;
+    case DW_EXPR_BINARY:
+        return expr->op == DW_MUL ? PRODUCT : expr->op >= DW_ADD ? SUM : RELATION;
+    case DW_EXPR_NOT:
+    case DW_EXPR_NEGATE:
+        return UNARY;
+    case DW_EXPR_LITERAL:
+        return expr->value.kind == DW_LONG && expr->value.number < 0 ? UNARY : MEMBER;
+    default:
+        return MEMBER;
+    }
+}
+
+static void print_operator(struct printer printer, const struct dw_expr *expr)
+{
+    struct dw_buf *out = printer.out;
+    struct dw_expr *const *operands = expr->operands;
+    enum level level = level_of(expr);
+    switch (expr->kind) {
+    case DW_EXPR_AND:
+    case DW_EXPR_OR:
+        print(printer, operands[0], level);
+        dw_buf_add_text(out, level == AND ? " && " : " || ");
+        print_each(printer, operands + 1, expr->operand_count - 1, level == AND ? " && " : " || ",
+                   level + 1);
+        break;
+    case DW_EXPR_NOT:
+        dw_buf_add_char(out, '!');
+        print(printer, operands[0], MEMBER);
+        break;
+    case DW_EXPR_NEGATE:
+        dw_buf_add_text(out, "-(");
+        print(printer, operands[0], ANY);
+        dw_buf_add_char(out, ')');
+        break;
+    case DW_EXPR_IF:
+        for (size_t i = 0; i < 3; i++) {
+            dw_buf_add_text(out, i == 0 ? "if " : i == 1 ? " then " : " else ");
+            print(printer, operands[i], ANY);
+        }
+        break;
+    case DW_EXPR_LIKE:
+        print(printer, operands[0], SUM);
+        dw_buf_add_text(out, " like ");
+        dw_pattern_quote(out, &expr->pattern);
+        break;
+    case DW_EXPR_IS:
+        print(printer, operands[0], SUM);
+        dw_buf_add_text(out, " is ");
+        print_type(printer, expr->name);
+        dw_buf_add_text(out, expr->operand_count > 1 ? " in " : "");
+        print_each(printer, operands + 1, expr->operand_count - 1, "", SUM);
+        break;
+    default:
+        print(printer, operands[0], level == RELATION ? SUM : level);
+        dw_buf_printf(out, " %s ", dw_operator_spelling(expr->op));
+        print(printer, operands[1], level + 1);
+    }
+}
+
+static void print_bare(struct printer printer, const struct dw_expr *expr)
+{
+    switch (expr->kind) {
+    case DW_EXPR_LITERAL:
+        if (expr->value.kind == DW_ENTITY)
+            print_uid(printer, expr->value.uid);
+        else
+            dw_value_print(printer.out, expr->value);
+        break;
+    case DW_EXPR_VARIABLE:
+        dw_buf_add_text(printer.out, dw_variable_spelling(expr->variable));
+        break;
+    case DW_EXPR_ATTR:
+        print(printer, expr->operands[0], MEMBER);
+        print_access(printer.out, expr->name);
+        break;
+    case DW_EXPR_HAS:
+        print_has(printer, expr);
+        break;
+    case DW_EXPR_SET:
+        dw_buf_add_char(printer.out, '[');
+        print_each(printer, expr->operands, expr->operand_count, ", ", ANY);
+        dw_buf_add_char(printer.out, ']');
+        break;
+    case DW_EXPR_RECORD:
+        print_record(printer, expr);
+        break;
+    case DW_EXPR_CALL:
+        print_function(printer, expr);
+        break;
+    case DW_EXPR_TEMPORAL:
+        print_leaf(printer, expr->leaf);
+        break;
+    case DW_EXPR_PROVIDER:
+        print_provider(printer, expr->provider);
+        break;
+    default:
+        print_operator(printer, expr);
+    }
+}
+
+static void print(struct printer printer, const struct dw_expr *expr, enum level needed)
+{
+    if (printer.out->failed)
+        return;
+    bool bare = level_of(expr) >= needed;
+    dw_buf_add_text(printer.out, bare ? "" : "(");
+    print_bare(printer, expr);
+    dw_buf_add_text(printer.out, bare ? "" : ")");
+}
+
+void dw_expr_print(struct dw_buf *out, const struct dw_expr *expr,
+                   const struct dw_lowering *lowering)
+{
+    print((struct printer){ out, lowering }, expr, ANY);
+}
+
+static void print_scope(struct printer printer, const char *variable, const struct dw_scope *scope)
+{
+    struct dw_buf *out = printer.out;
+    dw_buf_add_text(out, variable);
+    if (scope->type.len > 0)
+        dw_buf_printf(out, " is %.*s", DW_STR_ARGS(scope->type));
+    if (scope->kind == DW_SCOPE_ANY)
+        return;
+    dw_buf_add_text(out, scope->kind == DW_SCOPE_EQ ? " == " : " in ");
+    if (scope->is_slot) {
+        dw_buf_printf(out, "?%s", variable);
+        return;
+    }
+    dw_buf_add_text(out, scope->uid_count == 1 ? "" : "[");
+    for (size_t i = 0; i < scope->uid_count; i++) {
+        dw_buf_add_text(out, i > 0 ? ", " : "");
+        print_uid(printer, &scope->uids[i]);
+    }
+    dw_buf_add_text(out, scope->uid_count == 1 ? "" : "]");
+}
+
+void dw_rule_print(struct dw_buf *out, const struct dw_rule *rule,
+                   const struct dw_lowering *lowering)
+{
+    struct printer printer = { out, lowering };
+    for (size_t i = 0; i < rule->annotation_count; i++) {
+        dw_buf_printf(out, "@%.*s(", DW_STR_ARGS(rule->annotations[i].name));
+        dw_string_quote(out, rule->annotations[i].value);
+        dw_buf_add_text(out, ")\n");
+    }
+    dw_buf_add_text(out, rule->forbid ? "forbid(" : "permit(");
+    print_scope(printer, "principal", &rule->principal);
+    dw_buf_add_text(out, ", ");
+    print_scope(printer, "action", &rule->action);
+    dw_buf_add_text(out, ", ");
+    print_scope(printer, "resource", &rule->resource);
+    dw_buf_add_char(out, ')');
+    for (size_t i = 0; i < rule->clause_count; i++) {
+        dw_buf_add_text(out, rule->clauses[i].unless ? " unless { " : " when { ");
+        print(printer, rule->clauses[i].condition, ANY);
+        dw_buf_add_text(out, " }");
+    }
+    dw_buf_add_text(out, ";\n");
+}
