@@ -1,0 +1,129 @@
+#include "enforce/hooks/task.h"
+
+#include <stdio.h>
+#include <sys/pidfd.h>
+
+#include "base/cleanup.h"
+#include "enforce/kernel.h"
+
+// The last number on a line: for an id, the one in the innermost namespace. The process's own name
+// is escaped in this file, so it cannot forge a line.
+static uint64_t field(const char *status, const char *label, int base)
+{
+    const char *line = strstr(status, label);
+    if (!line)
+        return 0;
+    const char *number = strchrnul(line + 1, '\n');
+    while (number > line && number[-1] != '\t')
+        number--;
+    return strtoull(number, NULL, base);
+}
+
+bool dw_task_read_status(pid_t tid, struct dw_task_status *status)
+{
+    char text[16384];
+    snprintf(text, sizeof text, "/proc/%d/status", tid);
+    dw_autoclose int fd = open(text, O_RDONLY | O_CLOEXEC);
+    ssize_t len = fd >= 0 ? read(fd, text, sizeof text - 1) : -1;
+    if (len <= 0)
+        return false;
+    text[len] = '\0';
+    *status = (struct dw_task_status){
+        .pid = (pid_t)field(text, "\nTgid:", 10),
+        .parent = (pid_t)field(text, "\nPPid:", 10),
+        .inner_pid = (pid_t)field(text, "\nNStgid:", 10),
+        .inner_tid = (pid_t)field(text, "\nNSpid:", 10),
+        .creation_mask = (mode_t)field(text, "\nUmask:", 8),
+        .pending_signals = field(text, "\nSigPnd:", 16) | field(text, "\nShdPnd:", 16),
+        .blocked_signals = field(text, "\nSigBlk:", 16),
+    };
+    return status->inner_tid > 0;
+}
+
+struct dw_task *dw_task_find(struct dw_task *tasks, pid_t tid)
+{
+    struct dw_task *task = NULL;
+    HASH_FIND_INT(tasks, &tid, task);
+    return task;
+}
+
+static struct dw_process *new_process(const struct dw_task_status *status,
+                                      const struct dw_task *parent)
+{
+    struct dw_process *process = malloc(sizeof *process);
+    char *actor = strdup(parent ? parent->process->actor : "");
+    if (!process || !actor) {
+        free(process);
+        free(actor);
+        return NULL;
+    }
+    *process = (struct dw_process){ status->pid, status->inner_pid, .actor = actor };
+    return process;
+}
+
+static void release(struct dw_task *task)
+{
+    if (--task->process->thread_count == 0) {
+        free(task->process->actor);
+        free(task->process);
+    }
+    dw_close(&task->pidfd);
+    dw_close(&task->proc_directory);
+    free(task);
+}
+
+struct dw_task *dw_task_add(struct dw_task **tasks, pid_t tid, struct dw_sandbox *sandbox)
+{
+    struct dw_task_status status;
+    if (!dw_task_read_status(tid, &status))
+        return NULL;
+    struct dw_task *leader = status.pid != tid ? dw_task_find(*tasks, status.pid) : NULL;
+    struct dw_task *elder = leader ? leader : dw_task_find(*tasks, status.parent);
+
+    struct dw_task *task = calloc(1, sizeof *task);
+    if (!task)
+        return NULL;
+    task->process = leader ? leader->process : new_process(&status, elder);
+    if (!task->process) {
+        free(task);
+        return NULL;
+    }
+    task->process->thread_count++;
+    task->tid = tid;
+    task->inner_tid = status.inner_tid;
+    task->sandbox = elder ? elder->sandbox : sandbox;
+    task->pidfd = -1;
+    task->proc_directory = -1;
+    HASH_ADD_INT(*tasks, tid, task);
+    if (task->hh.tbl)
+        return task;
+    release(task);
+    return NULL;
+}
+
+void dw_task_remove(struct dw_task **tasks, struct dw_task *task)
+{
+    HASH_DEL(*tasks, task);
+    release(task);
+}
+
+int dw_task_proc(struct dw_task *task)
+{
+    if (task->proc_directory < 0) {
+        char path[32];
+        snprintf(path, sizeof path, "/proc/%d", task->tid);
+        task->proc_directory = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    }
+    return task->proc_directory;
+}
+
+int dw_task_copy_fd(struct dw_task *task, int fd)
+{
+    if (task->pidfd < 0)
+        task->pidfd = pidfd_open(task->tid, DW_PIDFD_THREAD);
+    // Older kernels name only whole processes, whose threads nearly always share descriptors.
+    if (task->pidfd < 0)
+        task->pidfd = pidfd_open(task->process->pid, 0);
+    int copy = task->pidfd >= 0 ? pidfd_getfd(task->pidfd, fd, 0) : -1;
+    return copy >= 0 ? copy : -errno;
+}

@@ -1,0 +1,47 @@
+// enforce/hooks/task.h: the threads and processes of the box, by their ids outside it.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+struct dw_process {
+    pid_t pid, inner_pid;
+    size_t thread_count;
+    char *actor;            // Its program, spelled as rules see it.
+    struct dw_exec *images; // The programs that it has run, newest first. They await its status.
+};
+
+struct dw_task {
+    pid_t tid, inner_tid;
+    struct dw_process *process;
+    struct dw_sandbox *sandbox;
+    int pidfd, proc_directory; // Opened on first use.
+    struct dw_exec *pending;   // An exec that was allowed and has not happened yet.
+    bool interrupted;          // A hook ended a real wait for a signal, so EINTR is right.
+    UT_hash_handle hh;
+};
+
+// What /proc says about a thread.
+struct dw_task_status {
+    pid_t pid, parent, inner_pid, inner_tid;
+    mode_t creation_mask;
+    uint64_t pending_signals, blocked_signals;
+};
+
+bool dw_task_read_status(pid_t tid, struct dw_task_status *status);
+
+struct dw_task *dw_task_find(struct dw_task *tasks, pid_t tid);
+// Adds a thread that is not in the table. It takes after its process, or its parent; failing both,
+// it belongs to `sandbox`. NULL if it is gone or memory ran out.
+struct dw_task *dw_task_add(struct dw_task **tasks, pid_t tid, struct dw_sandbox *sandbox);
+// The task must have no `pending`, and a last thread's process no `images`.
+void dw_task_remove(struct dw_task **tasks, struct dw_task *task);
+
+// The thread's directory in the host's /proc, borrowed, or -1.
+int dw_task_proc(struct dw_task *task);
+// A copy of one of the thread's descriptors, or a negative errno.
+int dw_task_copy_fd(struct dw_task *task, int fd);

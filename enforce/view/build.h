@@ -1,0 +1,38 @@
+// enforce/view/build.h: the steps that make a view. Private to this folder.
+//
+// The adding functions report running out of memory through the view's arena.
+#pragma once
+
+#include "enforce/view/view.h"
+
+// Both keep their list sorted and borrow the strings. A mount replaces one at the same path;
+// entries for the same path are merged.
+void dw_view_add_mount(struct dw_view *view, struct dw_mount mount);
+void dw_view_add_entry(struct dw_view *view, const char *path, unsigned rights, const char *reason);
+
+// Shows the host's `source`, which has no symlinks, at `box`. False, with errno, if it is missing.
+bool dw_view_add_host(struct dw_view *view, struct dw_mount mount);
+// Makes `spelled` lead to `real`, unless a host mount already shows it as it is outside.
+void dw_view_add_alias(struct dw_view *view, const char *spelled, const char *real);
+
+// The system's programs and libraries, the public parts of /etc, /dev, /proc and /tmp.
+void dw_view_add_system(struct dw_view *view, const struct dw_plan *plan,
+                        const struct dw_process_plan *process);
+
+// Finds the command, grants it and makes it visible.
+DW_MUST_CHECK bool dw_view_add_command(struct dw_view *view, const struct dw_process_plan *process,
+                                       struct dw_error *err);
+
+// The entries that no rule can lift. They come first, as they keep other things out of the view.
+void dw_view_add_floor(struct dw_view *view, const struct dw_plan *plan,
+                       const struct dw_process_plan *process);
+// Mounts over those entries, and over masked files, wherever a host mount shows them.
+DW_MUST_CHECK bool dw_view_cover_floor(struct dw_view *view, const struct dw_process_plan *process,
+                                       struct dw_error *err);
+
+// The hooks that `reach`, and the parts of the view that mounts cannot enforce, call for.
+unsigned dw_view_needed_hooks(const struct dw_view *view, const struct dw_reach *reach,
+                              bool audit_all);
+
+// NULL, with errno, if the path does not resolve.
+const char *dw_view_real_path(struct dw_view *view, const char *path);

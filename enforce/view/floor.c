@@ -1,0 +1,121 @@
+#include "base/path.h"
+#include "config/egress/plan.h"
+#include "enforce/view/build.h"
+
+// Guards the name as well as its target, or a symlink could be pointed elsewhere.
+static void guard(struct dw_view *view, const char *path, unsigned rights, const char *reason)
+{
+    dw_view_add_entry(view, path, rights, reason);
+    dw_view_add_entry(view, dw_view_real_path(view, path), rights, reason);
+}
+
+static void guard_all(struct dw_view *view, struct dw_strings paths, unsigned rights,
+                      const char *reason)
+{
+    for (size_t i = 0; i < paths.count; i++)
+        guard(view, paths.items[i], rights, reason);
+}
+
+static bool is_named(const struct dw_process_plan *process, const char *store)
+{
+    for (size_t i = 0; i < process->grant_count; i++) {
+        const struct dw_grant *grant = &process->grants[i];
+        bool opens = grant->kind != DW_GRANT_DENY && grant->kind != DW_GRANT_DENY_WRITE &&
+                     grant->kind != DW_GRANT_UNWATCHED;
+        if (opens && (dw_path_within(grant->path, store) || dw_path_within(grant->written, store)))
+            return true;
+    }
+    for (size_t i = 0; i < process->bind_count; i++) {
+        if (dw_path_within(process->binds[i].host, store))
+            return true;
+    }
+    return false;
+}
+
+static void guard_own_programs(struct dw_view *view)
+{
+    static const char reason[] = "it is part of dwbox";
+    const char *self = dw_view_real_path(view, "/proc/self/exe");
+    if (!self)
+        return;
+    dw_view_add_entry(view, self, DW_FROZEN, reason);
+    int folder = (int)(dw_path_name(self) - self);
+    guard(view, dw_arena_printf(&view->arena, "%.*sdwbox-gateway", folder, self), DW_FROZEN, reason);
+}
+
+void dw_view_add_floor(struct dw_view *view, const struct dw_plan *plan,
+                       const struct dw_process_plan *process)
+{
+    guard(view, plan->box_dir, DW_FLOOR, "it holds the box's history");
+    guard(view, plan->state_root, DW_FLOOR, "it holds dwbox's own state");
+    guard_all(view, plan->egress->secret_files, DW_FLOOR, "it holds a secret of the gateway");
+    guard_all(view, plan->egress->trusted_files, DW_FROZEN, "the gateway relies on it");
+    guard_all(view, plan->config_files, DW_FROZEN, "it is the box's configuration");
+    guard_all(view, plan->policy_files, DW_FROZEN, "it is the box's policy");
+    guard_own_programs(view);
+
+    struct dw_strings stores = dw_credential_stores();
+    for (size_t i = 0; i < stores.count; i++) {
+        const char *store = dw_arena_printf(&view->arena, "%s/%s", plan->home, stores.items[i]);
+        if (store && !is_named(process, store))
+            guard(view, store, DW_FLOOR, "it is a credential store that no grant names");
+        else
+            dw_view_add_entry(view, store, DW_SEALED, NULL);
+    }
+    for (size_t i = 0; i < process->grant_count; i++) {
+        const struct dw_grant *grant = &process->grants[i];
+        if (grant->kind == DW_GRANT_DENY) {
+            dw_view_add_entry(view, grant->path, DW_FLOOR, "it is on the `deny` list");
+        } else if (grant->kind == DW_GRANT_DENY_WRITE) {
+            dw_view_add_entry(view, grant->path, DW_FROZEN, "it is on the `deny_write` list");
+            dw_view_add_entry(view, grant->written, DW_FROZEN, "it is on the `deny_write` list");
+        }
+    }
+    for (size_t i = 0; i < process->mask_count; i++)
+        dw_view_add_entry(view, process->masks[i].path, DW_FLOOR, "it is masked");
+}
+
+static const char *stand_in_for(const struct dw_process_plan *process, const char *path)
+{
+    for (size_t i = 0; i < process->mask_count; i++) {
+        if (strcmp(process->masks[i].path, path) == 0)
+            return process->masks[i].stand_in;
+    }
+    return NULL;
+}
+
+// What is missing, or is a symlink, cannot be mounted over: the hooks guard it alone.
+static bool cover(struct dw_view *view, const struct dw_process_plan *process,
+                  struct dw_mount shown, const struct dw_entry *entry, struct dw_error *err)
+{
+    const char *below = dw_path_below(entry->path, shown.source);
+    if (!below || !*below || !(entry->rights & DW_FLOOR || shown.writable))
+        return true;
+    const char *box = dw_arena_printf(&view->arena, "%s/%s", shown.box, below);
+    const struct dw_mount *holder = box ? dw_view_mount(view, box) : NULL;
+    const char *real = dw_view_real_path(view, entry->path);
+    if (!holder || holder->box != shown.box || !real || strcmp(real, entry->path) != 0)
+        return true;
+
+    struct dw_mount mount = { .box = box, .source = real };
+    const char *stand_in = stand_in_for(process, real);
+    if (stand_in)
+        mount = (struct dw_mount){ .kind = DW_MOUNT_MASK, .box = box, .source = stand_in };
+    else if (entry->rights & DW_FLOOR)
+        mount.kind = DW_MOUNT_HIDDEN;
+    return dw_view_add_host(view, mount) || dw_fail(err, errno, "find '%s'", mount.source);
+}
+
+bool dw_view_cover_floor(struct dw_view *view, const struct dw_process_plan *process,
+                         struct dw_error *err)
+{
+    // A cover sorts after the mount that it lies in, so this loop meets it later.
+    for (size_t m = 0; m < view->mount_count; m++) {
+        for (size_t e = 0; view->mounts[m].kind == DW_MOUNT_HOST && e < view->entry_count; e++) {
+            const struct dw_entry *entry = &view->entries[e];
+            if (entry->reason && !cover(view, process, view->mounts[m], entry, err))
+                return false;
+        }
+    }
+    return true;
+}
