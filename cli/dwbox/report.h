@@ -7,6 +7,8 @@
 // that quoted text cannot pass for a message of its own.
 void dw_report(const char *level, const char *format, ...) DW_PRINTF(2, 3);
 
+void dw_report_to(int fd, const char *level, const char *text);
+
 // Reports `err` and returns DW_EXIT_REFUSED.
 int dw_refuse(const struct dw_error *err);
 

@@ -40,8 +40,6 @@ static bool open_channel(int *ours, int *theirs, struct dw_error *err)
 
 bool dw_box_create(struct dw_box *box, const struct dw_box_spec *spec, struct dw_error *err)
 {
-    *box = (struct dw_box){ .init = -1, .control = -1, .launch = -1, .root = -1, .listener = -1,
-                            .doorway = -1, .resolver = -1, .terminal = -1 };
     dw_autoclose int control = -1;
     dw_autoclose int launch = -1;
     if (!open_channel(&box->control, &control, err) || !open_channel(&box->launch, &launch, err))

@@ -40,7 +40,9 @@ struct dw_box {
     struct dw_fds trust;
 };
 
-// Call this on a thread that lasts as long as the box: the box dies with it. After any failure,
+#define DW_NO_BOX { .init = -1, .control = -1, .launch = -1, .root = -1, .listener = -1, .doorway = -1, .resolver = -1, .terminal = -1 }
+
+// `box` starts as DW_NO_BOX. Call this on a thread that lasts as long as the box: the box dies with it. After any failure,
 // and at the end, call dw_box_destroy.
 DW_MUST_CHECK bool dw_box_create(struct dw_box *box, const struct dw_box_spec *spec,
                                  struct dw_error *err);

@@ -35,6 +35,14 @@ static bool lower_limit(int resource, rlim_t value, struct dw_error *err)
     return dw_fail(err, errno, "set the box's limits");
 }
 
+static bool set_limits(const struct dw_limits *limits, struct dw_error *err)
+{
+    // A core dump would write a file that no hook has judged. The kernel counts threads for each
+    // user namespace, and init is one of them.
+    return lower_limit(RLIMIT_CORE, 0, err) &&
+           (!limits->processes || lower_limit(RLIMIT_NPROC, limits->processes + 1, err));
+}
+
 static bool load_filter(int launch, struct dw_fds *fds, struct dw_error *err)
 {
     struct sock_filter code[BPF_MAXINSNS];
@@ -64,9 +72,8 @@ _Noreturn void dw_workload_main(const struct dw_box_spec *spec, int launch)
 {
     struct dw_error err;
     struct dw_fds fds;
-    // A core dump would write a file that no hook has judged.
     if (!become_job(spec, &err) || !dw_landlock_confine(spec->view, &err) ||
-        !lower_limit(RLIMIT_CORE, 0, &err) || !load_filter(launch, &fds, &err)) {
+        !set_limits(&spec->limits, &err) || !load_filter(launch, &fds, &err)) {
         dw_box_tell(launch, &err, NULL);
         _exit(EXIT_NOT_STARTED);
     }

@@ -81,9 +81,9 @@ int dw_act_ask(struct dw_act *act, enum dw_file_operation operation, const struc
         return granted ? 0
                        : dw_act_refuse(act, operation, place->host,
                                        "it is unwatched, so only a grant can allow this");
-    struct dw_use use = sandbox->reach->operations[operation];
+    const struct dw_interest *interest = sandbox->interest;
     bool worth_a_record = right == DW_MAY_WRITE && !(flags & DW_ASK_IMPLIED);
-    if (granted && !use.forbidden && !use.observed && !worth_a_record && !sandbox->audit_all)
+    if (granted && !interest->matters[operation] && !worth_a_record && !sandbox->audit_all)
         return 0;
 
     struct dw_act_event *event = DW_PUSH(act->call->arena, act->events, act->count);
@@ -98,7 +98,7 @@ int dw_act_ask(struct dw_act *act, enum dw_file_operation operation, const struc
     if (!verdict.allowed)
         return abandon(act, EACCES);
     event->ticket = verdict.ticket;
-    event->observed = use.observed;
+    event->observed = interest->observed[operation];
     event->answered = flags & DW_ASK_NO_OUTCOME;
     return 0;
 }

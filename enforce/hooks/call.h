@@ -4,6 +4,8 @@
 // rewrite the original at any time.
 #pragma once
 
+#include <fcntl.h>
+
 #include "enforce/hooks/sandbox.h"
 #include "enforce/hooks/task.h"
 

@@ -50,10 +50,12 @@ static bool told_apart(struct tree_move *move)
     struct dw_file_name from;
     struct dw_file_name to;
     dw_arena_reset(&move->names);
-    return move->from.rights != move->to.rights ||
-           !dw_view_name(sandbox->view, &move->names, move->from.host, &from) ||
-           !dw_view_name(sandbox->view, &move->names, move->to.host, &to) ||
-           dw_reach_tells_apart(sandbox->reach, from, to);
+    bool apart = move->from.rights != move->to.rights ||
+                 !dw_view_name(sandbox->view, &move->names, move->from.host, &from) ||
+                 !dw_view_name(sandbox->view, &move->names, move->to.host, &to);
+    for (const struct dw_interest *each = sandbox->interest; each && !apart; each = each->earlier)
+        apart = dw_reach_tells_apart(each->reach, from, to);
+    return apart;
 }
 
 static int ask_below(struct tree_move *move, int parent, const char *name, unsigned depth);

@@ -14,10 +14,18 @@ struct dw_file_id {
     ino_t inode;
 };
 
+// What the policy in force, and those before it in this run, could care about.
+struct dw_interest {
+    bool matters[DW_FILE_OPERATION_COUNT]; // A rule could forbid or observe it.
+    bool observed[DW_FILE_OPERATION_COUNT], named[DW_FILE_OPERATION_COUNT];
+    const struct dw_reach *reach;
+    const struct dw_interest *earlier;
+};
+
 struct dw_sandbox {
     const char *name;
     const struct dw_view *view;
-    const struct dw_reach *reach;
+    const struct dw_interest *_Atomic interest; // A reload replaces it.
     const struct dw_box *box;
     struct dw_judge *judge;
     struct dw_egress *egress; // NULL if the box's connections do not go to the gateway.

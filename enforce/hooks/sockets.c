@@ -13,6 +13,7 @@
 #include "enforce/hooks/hooks.h"
 #include "enforce/hooks/wait.h"
 
+#define SIOCUNIXFILE SIOCPROTOPRIVATE // From <linux/un.h>, which clashes with <sys/un.h>.
 #define ARRIVAL_PATIENCE (5 * DW_SECOND)
 
 union address {
@@ -288,13 +289,14 @@ static void forget_bound_sockets(struct dw_sandbox *sandbox, bool only_unlinked)
     }
 }
 
-static void remember_bound_socket(struct dw_sandbox *sandbox, const struct dw_target *entry)
+// Asks the socket for its file, as the name may already lead to another.
+static void remember_bound_socket(struct dw_sandbox *sandbox, int socket_fd)
 {
     forget_bound_sockets(sandbox, true);
     dw_autofree struct dw_bound_socket *own = malloc(sizeof *own);
-    if (!own || (entry->place.rights & DW_MAY_CONNECT))
+    if (!own)
         return;
-    own->pinned = openat(entry->directory, entry->name, O_PATH | O_NOFOLLOW | O_CLOEXEC);
+    own->pinned = ioctl(socket_fd, SIOCUNIXFILE);
     own->next = sandbox->bound_sockets;
     if (own->pinned >= 0)
         sandbox->bound_sockets = dw_steal(&own);
@@ -343,8 +345,8 @@ int64_t dw_hook_bind(struct dw_call *call)
         result = dw_act_begin(&act, DW_COMPLETED);
     if (result == 0)
         result = bind_in_box(call, &socket, path, &entry);
-    if (result == 0)
-        remember_bound_socket(call->sandbox, &entry);
+    if (result == 0 && !(entry.place.rights & DW_MAY_CONNECT))
+        remember_bound_socket(call->sandbox, socket.fd);
     return dw_act_end(&act, DW_COMPLETED, result);
 }
 

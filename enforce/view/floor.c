@@ -25,10 +25,6 @@ static bool is_named(const struct dw_process_plan *process, const char *store)
         if (opens && (dw_path_within(grant->path, store) || dw_path_within(grant->written, store)))
             return true;
     }
-    for (size_t i = 0; i < process->bind_count; i++) {
-        if (dw_path_within(process->binds[i].host, store))
-            return true;
-    }
     return false;
 }
 
@@ -51,6 +47,7 @@ void dw_view_add_floor(struct dw_view *view, const struct dw_plan *plan,
     guard_all(view, plan->egress->secret_files, DW_FLOOR, "it holds a secret of the gateway");
     guard_all(view, plan->egress->trusted_files, DW_FROZEN, "the gateway relies on it");
     guard_all(view, plan->config_files, DW_FROZEN, "it is the box's configuration");
+    dw_view_add_entry(view, plan->config_path, DW_FROZEN, "it is the box's configuration");
     guard_all(view, plan->policy_files, DW_FROZEN, "it is the box's policy");
     guard_own_programs(view);
 
@@ -59,7 +56,8 @@ void dw_view_add_floor(struct dw_view *view, const struct dw_plan *plan,
         const char *store = dw_arena_printf(&view->arena, "%s/%s", plan->home, stores.items[i]);
         if (store && !is_named(process, store))
             guard(view, store, DW_FLOOR, "it is a credential store that no grant names");
-        else
+        else if (dw_strings_push(&view->arena, &view->named_stores,
+                                 dw_arena_printf(&view->arena, "~/%s", stores.items[i])))
             dw_view_add_entry(view, store, DW_SEALED, NULL);
     }
     for (size_t i = 0; i < process->grant_count; i++) {

@@ -23,13 +23,6 @@ static void add_grants(struct dw_view *view, const struct dw_process_plan *proce
             dw_view_add_entry(view, grant->path, granted_rights[grant->kind], NULL);
     }
     dw_view_add_entry(view, view->workspace, DW_VISIBLE, NULL);
-    for (size_t i = 0; i < process->bind_count; i++) {
-        const struct dw_bind *bind = &process->binds[i];
-        // A read-only second mount must not take writing away from the first.
-        if (!bind->read_only || !(dw_view_rights(view, bind->host, NULL) & DW_MAY_READ))
-            dw_view_add_entry(view, bind->host,
-                              DW_READ_RIGHTS | (bind->read_only ? 0 : DW_MAY_WRITE), NULL);
-    }
 }
 
 // The box has its own of these.

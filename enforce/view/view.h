@@ -76,6 +76,7 @@ struct dw_view {
     struct dw_entry *entries; // Sorted likewise.
     size_t entry_count;
     unsigned hooks;
+    struct dw_strings named_stores; // The credential stores that grants open, such as "~/.kube".
     struct dw_strings notes; // For the operator.
 };
 

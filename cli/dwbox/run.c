@@ -1,0 +1,191 @@
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdio.h>
+
+#include "base/file.h"
+#include "cli/dwbox/commands.h"
+#include "cli/dwbox/report.h"
+#include "enforce/control/load.h"
+#include "enforce/run/run.h"
+
+static const char usage[] =
+    "Usage: dwbox run [OPTIONS] [--] [COMMAND [ARGS...]]\n"
+    "\n"
+    "Runs COMMAND in a box. If the config has an [agent] command, the words are added to that.\n"
+    "Without a config, the current folder is the workspace, granted for reading and writing.\n"
+    "\n"
+    "  --policy FILE         the rules; without any, only COMMAND itself may start\n"
+    "  --config FILE         a box.toml (default: ./box.toml, once `dwbox trust` has accepted it)\n"
+    "  --baseline FILE       an organisation's forbids (.dw) or locked keys (.toml); repeatable\n"
+    "  --name NAME           a box of its own name has a history of its own\n"
+    "  -e, --env NAME[=VAL]  set a variable, or pass yours on\n"
+    "  -K, --clear-env       inherit nothing, not even HOME, PATH, TERM or the locale\n"
+    "  -v, --volume HOST:BOX[:ro]\n"
+    "                        grant a host path, and show it at BOX\n"
+    "  --tmpfs BOX           an empty private folder at BOX\n"
+    "  -p, --publish [HOST:]BOX\n"
+    "                        make the box's port reachable on the host's loopback\n"
+    "  --no-network          no gateway: the box has only its own loopback\n"
+    "  --timeout TIME        end the run after TIME, such as 90s or 10m\n"
+    "  --audit all           hook and log every file read and change, whatever the rules\n"
+    "  --logfile FILE        append dwbox's own messages to FILE, not stderr\n"
+    "  -h, --help            show this text\n"
+    "\n"
+    "Exit status: the command's; 128 + the signal that ended it; 124 after --timeout;\n"
+    "126 or 127 if it could not start; 2 for bad usage; 125 if dwbox refused or failed.\n";
+
+enum { POLICY = 256, CONFIG, BASELINE, NAME, TMPFS, NO_NETWORK, TIMEOUT, AUDIT, LOGFILE };
+enum { GO_ON = -1 };
+
+static const struct option options[] = {
+    { "policy", required_argument, NULL, POLICY },
+    { "config", required_argument, NULL, CONFIG },
+    { "baseline", required_argument, NULL, BASELINE },
+    { "name", required_argument, NULL, NAME },
+    { "env", required_argument, NULL, 'e' },
+    { "clear-env", no_argument, NULL, 'K' },
+    { "volume", required_argument, NULL, 'v' },
+    { "tmpfs", required_argument, NULL, TMPFS },
+    { "publish", required_argument, NULL, 'p' },
+    { "no-network", no_argument, NULL, NO_NETWORK },
+    { "timeout", required_argument, NULL, TIMEOUT },
+    { "audit", required_argument, NULL, AUDIT },
+    { "logfile", required_argument, NULL, LOGFILE },
+    { "help", no_argument, NULL, 'h' },
+    { 0 },
+};
+
+struct request {
+    struct dw_arena arena;
+    struct dw_flags flags;
+    const char *audit, *logfile;
+};
+
+static const char **single_value(struct request *request, int option)
+{
+    switch (option) {
+    case POLICY:
+        return &request->flags.policy;
+    case CONFIG:
+        return &request->flags.config;
+    case NAME:
+        return &request->flags.name;
+    case TIMEOUT:
+        return &request->flags.timeout;
+    case AUDIT:
+        return &request->audit;
+    case LOGFILE:
+        return &request->logfile;
+    default:
+        return NULL;
+    }
+}
+
+static struct dw_strings *value_list(struct dw_flags *flags, int option)
+{
+    switch (option) {
+    case BASELINE:
+        return &flags->baselines;
+    case 'e':
+        return &flags->env;
+    case 'v':
+        return &flags->volumes;
+    case TMPFS:
+        return &flags->tmpfs;
+    case 'p':
+        return &flags->published;
+    default:
+        return NULL;
+    }
+}
+
+static int parse(int argc, char **argv, struct request *request)
+{
+    int index = 0;
+    for (int option; (option = getopt_long(argc, argv, "+:e:Kv:p:h", options, &index)) != -1;) {
+        const char **single = single_value(request, option);
+        struct dw_strings *list = value_list(&request->flags, option);
+        if (single && *single) {
+            // Keeping only the last policy would silently drop the first one's forbids.
+            dw_report("error", "--%s may be given only once", options[index].name);
+            return DW_EXIT_USAGE;
+        }
+        if (single) {
+            *single = optarg;
+        } else if (list) {
+            if (!dw_strings_push(&request->arena, list, optarg))
+                return DW_EXIT_REFUSED;
+        } else if (option == 'K') {
+            request->flags.clear_env = true;
+        } else if (option == NO_NETWORK) {
+            request->flags.no_network = true;
+        } else if (option == 'h') {
+            fputs(usage, stdout);
+            return 0;
+        } else {
+            return dw_reject_option(option, argv);
+        }
+    }
+    if (request->audit && strcmp(request->audit, "all") != 0) {
+        dw_report("error", "--audit takes `all`, not `%s`", request->audit);
+        return DW_EXIT_USAGE;
+    }
+    request->flags.arguments =
+        (struct dw_strings){ (const char **)argv + optind, (size_t)(argc - optind) };
+    return GO_ON;
+}
+
+// A closed stream's number would go to the next file that is opened, and the box would inherit it.
+static bool fill_closed_streams(struct dw_error *err)
+{
+    for (int fd = 0; fd < 3; fd++) {
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) != fd)
+            return dw_fail(err, errno, "open /dev/null");
+    }
+    return true;
+}
+
+static int run_plan(const struct dw_plan *plan, const struct request *request)
+{
+    for (size_t i = 0; i < plan->notes.count; i++)
+        dw_report("note", "%s", plan->notes.items[i]);
+    dw_autobuf struct dw_buf findings = { 0 };
+    struct dw_policy *policy = dw_policy_read_files(plan->policy_files, &findings);
+    (void)!dw_fd_write(STDERR_FILENO, dw_buf_str(&findings));
+    if (!policy) {
+        dw_report("error", "the policy did not load, so nothing was started");
+        return DW_EXIT_REFUSED;
+    }
+
+    struct dw_error err;
+    struct dw_run_options run = {
+        .plan = plan,
+        .audit_all = request->audit != NULL,
+        .log_file = request->logfile,
+        .report = dw_report_to,
+    };
+    int status;
+    return dw_run(&run, policy, &status, &err) ? status : dw_refuse(&err);
+}
+
+static int run_request(const struct request *request)
+{
+    struct dw_error err;
+    struct dw_plan *plan =
+        fill_closed_streams(&err) ? dw_plan_load(&request->flags, DW_PLAN_RUN, &err) : NULL;
+    if (!plan)
+        return dw_refuse(&err);
+    int status = run_plan(plan, request);
+    dw_plan_free(plan);
+    return status;
+}
+
+int dw_command_run(int argc, char **argv)
+{
+    struct request request = { 0 };
+    int status = parse(argc, argv, &request);
+    if (status == GO_ON)
+        status = run_request(&request);
+    dw_arena_free(&request.arena);
+    return status;
+}

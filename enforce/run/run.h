@@ -1,0 +1,18 @@
+// enforce/run/run.h: one run of a box, from its plan to its exit status.
+#pragma once
+
+#include "config/plan.h"
+#include "lang/policy.h"
+
+struct dw_run_options {
+    const struct dw_plan *plan;
+    bool audit_all;
+    const char *log_file; // Takes the messages in place of stderr; or NULL.
+    // Tells the operator something, through `fd`. Any thread may call it.
+    void (*report)(int fd, const char *level, const char *text);
+};
+
+// Takes `policy`. This owns the process: call it once, on the main thread, before any other thread
+// exists. It wipes the environment, and leaves signals blocked. `status` is what a shell would give.
+DW_MUST_CHECK bool dw_run(const struct dw_run_options *options, struct dw_policy *policy,
+                          int *status, struct dw_error *err);
