@@ -5,13 +5,7 @@
 #include "cli/dwbox/commands.h"
 #include "cli/dwbox/report.h"
 
-#pragma weak dw_command_run
 #pragma weak dw_command_doctor
-#pragma weak dw_command_trust
-#pragma weak dw_command_log
-#pragma weak dw_command_why
-#pragma weak dw_command_reload
-#pragma weak dw_command_history
 
 static const struct command {
     const char *name;

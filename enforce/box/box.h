@@ -16,7 +16,7 @@ struct dw_box_spec {
     const struct dw_view *view;
     const char *hostname;
     struct dw_strings command, environment; // A NULL follows the last item of each.
-    const char *directory; // Where the command starts.
+    const char *directory;                  // Where the command starts.
     struct dw_strings trust_files;
     struct dw_limits limits;
     bool host_network;
@@ -40,10 +40,14 @@ struct dw_box {
     struct dw_fds trust;
 };
 
-#define DW_NO_BOX { .init = -1, .control = -1, .launch = -1, .root = -1, .listener = -1, .doorway = -1, .resolver = -1, .terminal = -1 }
+#define DW_NO_BOX                                                                           \
+    {                                                                                       \
+        .init = -1, .control = -1, .launch = -1, .root = -1, .listener = -1, .doorway = -1, \
+        .resolver = -1, .terminal = -1                                                      \
+    }
 
-// `box` starts as DW_NO_BOX. Call this on a thread that lasts as long as the box: the box dies with it. After any failure,
-// and at the end, call dw_box_destroy.
+// `box` starts as DW_NO_BOX. Call this on a thread that lasts as long as the box: the box dies with
+// it. After any failure, and at the end, call dw_box_destroy.
 DW_MUST_CHECK bool dw_box_create(struct dw_box *box, const struct dw_box_spec *spec,
                                  struct dw_error *err);
 // Confines the waiting workload with `filter`, a BPF program, and collects the descriptors.

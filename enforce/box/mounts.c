@@ -128,7 +128,8 @@ static bool make_entry(int root, const struct dw_mount *mount)
         return symlinkat(mount->source, parent, name) == 0;
     if (mount->kind == DW_MOUNT_TEXT)
         return make_file(parent, name, 0644, mount->source);
-    return (mount->directory ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG, 0)) == 0;
+    return (mount->directory ? mkdirat(parent, name, 0755) : mknodat(parent, name, S_IFREG, 0)) ==
+           0;
 }
 
 static bool place(struct site *site, const struct dw_mount *mount, struct dw_error *err)
@@ -144,8 +145,10 @@ static bool place(struct site *site, const struct dw_mount *mount, struct dw_err
     }
     dw_autoclose int target = dw_open_path(site->root, mount->box + 1, O_NOFOLLOW, NO_LINKS);
     if (target < 0 && errno == ENOENT)
-        return dw_fail(err, 0, "cannot mount at '%s': it is in a folder of the host and does not "
-                       "exist there; create it first", mount->box);
+        return dw_fail(err, 0,
+                       "cannot mount at '%s': it is in a folder of the host and does not "
+                       "exist there; create it first",
+                       mount->box);
     dw_autoclose int tree = target >= 0 ? new_tree(site, mount) : -1;
     if (tree >= 0 &&
         move_mount(tree, "", target, "", MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH) == 0)

@@ -52,9 +52,9 @@ static bool load_filter(int launch, struct dw_fds *fds, struct dw_error *err)
     struct sock_fprog program = { (unsigned short)((size_t)size / sizeof code[0]), code };
     // Once the supervisor has received a call it may already be acting on it, so only SIGKILL may
     // end the wait.
-    long listener =
-        syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, &program);
+    long listener = syscall(
+        SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+        SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, &program);
     if (listener < 0) {
         dw_error_set(err, errno, "install the system-call filter");
         dw_explain_seccomp(err);

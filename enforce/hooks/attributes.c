@@ -21,7 +21,8 @@ static int begin(struct dw_act *act, enum dw_file_operation operation, uint64_t 
         return result;
     if (call->by_descriptor && (fcntl(target->fd, F_GETFL) & O_PATH))
         return -EBADF;
-    if (target->origin == DW_FOREIGN && dw_stream_access(call->sandbox, &target->status) <= O_RDONLY)
+    if (target->origin == DW_FOREIGN &&
+        dw_stream_access(call->sandbox, &target->status) <= O_RDONLY)
         return -EACCES;
     result = dw_act_ask(act, operation, &target->place, 0);
     return result < 0 ? result : dw_act_begin(act, DW_COMPLETED);
@@ -44,8 +45,8 @@ int64_t dw_hook_chown(struct dw_call *call)
     uid_t user = (uid_t)call->args[2];
     gid_t group = (gid_t)call->args[3];
     // No other id exists in the box.
-    bool known = (user == (uid_t)-1 || user == geteuid()) &&
-                 (group == (gid_t)-1 || group == getegid());
+    bool known =
+        (user == (uid_t)-1 || user == geteuid()) && (group == (gid_t)-1 || group == getegid());
     struct dw_act act = { .call = call };
     DW_TARGET(target);
     int result = begin(&act, DW_FILE_SET_PERMISSIONS, call->args[4], &target);

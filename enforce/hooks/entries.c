@@ -105,7 +105,8 @@ int64_t dw_hook_unlink(struct dw_call *call)
     if (result == 0)
         result = check_removable(&entry, flags != 0);
     if (result == 0)
-        result = dw_act_ask(&act, flags ? DW_FILE_REMOVE_DIR : DW_FILE_REMOVE_FILE, &entry.place, 0);
+        result =
+            dw_act_ask(&act, flags ? DW_FILE_REMOVE_DIR : DW_FILE_REMOVE_FILE, &entry.place, 0);
     if (result == 0)
         result = dw_view_holds_mount(call->sandbox->view, entry.path)
                      ? -EBUSY

@@ -98,7 +98,8 @@ static bool insert_interpreter(struct dw_exec *exec, const struct dw_program *sc
     const char *front[] = { script->interpreter, script->option, script_path };
     bool fits = true;
     for (size_t i = 0; i < DW_COUNT(front) && fits; i++)
-        fits = !front[i] || dw_strings_push(arena, &longer, dw_arena_copy(arena, dw_str_of(front[i])));
+        fits =
+            !front[i] || dw_strings_push(arena, &longer, dw_arena_copy(arena, dw_str_of(front[i])));
     for (size_t i = 1; i < exec->arguments.count && fits; i++)
         fits = dw_strings_push(arena, &longer, exec->arguments.items[i]);
     exec->arguments = longer;
@@ -205,7 +206,8 @@ static int judge(struct launch *launch, const struct dw_lookup *lookup)
 
     exec->image = (struct dw_file_id){ file.status.st_dev, file.status.st_ino };
     result = ask(launch, lookup, &file, exec->arguments);
-    return result == 0 && dw_program_is_loader(&file) ? ask_loaded(launch, exec->arguments) : result;
+    return result == 0 && dw_program_is_loader(&file) ? ask_loaded(launch, exec->arguments)
+                                                      : result;
 }
 
 int64_t dw_hook_exec(struct dw_call *call)
@@ -221,7 +223,8 @@ int64_t dw_hook_exec(struct dw_call *call)
     if (!launch.exec)
         return -ENOMEM;
     call->task->pending = launch.exec;
-    result = judge(&launch, &(struct dw_lookup){ (int)call->args[0], path, dw_resolve_flags(flags), 0 });
+    result =
+        judge(&launch, &(struct dw_lookup){ (int)call->args[0], path, dw_resolve_flags(flags), 0 });
     if (result == 0)
         return DW_CONTINUE;
     dw_exec_abandon(call->task);

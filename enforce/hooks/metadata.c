@@ -98,6 +98,7 @@ int64_t dw_hook_chdir(struct dw_call *call)
     DW_TARGET(target);
     int result = dw_resolve_argument(call, 0, DW_FOLLOW, &target);
     if (result == 0)
-        result = S_ISDIR(target.status.st_mode) ? look(call, DW_FILE_CHANGE_DIR, &target) : -ENOTDIR;
+        result =
+            S_ISDIR(target.status.st_mode) ? look(call, DW_FILE_CHANGE_DIR, &target) : -ENOTDIR;
     return result < 0 ? result : DW_CONTINUE;
 }

@@ -55,8 +55,8 @@ bool dw_program_is_loader(const struct dw_target *file)
 size_t dw_program_loaded_argument(struct dw_strings arguments)
 {
     static const char *with_value[] = {
-        "--library-path", "--inhibit-rpath",        "--audit",            "--preload",
-        "--argv0",        "--glibc-hwcaps-prepend", "--glibc-hwcaps-mask",
+        "--library-path",         "--inhibit-rpath",     "--audit", "--preload", "--argv0",
+        "--glibc-hwcaps-prepend", "--glibc-hwcaps-mask",
     };
     for (size_t i = 1; i < arguments.count; i++) {
         const char *word = arguments.items[i];
@@ -76,7 +76,8 @@ struct page {
     char bytes[PAGE];
 };
 
-static int peek(const struct dw_call *call, struct page *page, uint64_t address, struct dw_str *rest)
+static int peek(const struct dw_call *call, struct page *page, uint64_t address,
+                struct dw_str *rest)
 {
     uint64_t offset = address % PAGE;
     if (!page->loaded || page->address != address - offset) {

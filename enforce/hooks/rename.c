@@ -134,7 +134,8 @@ static int ask_move(struct dw_act *act, const struct dw_target *from, const stru
         result = dw_entry_check_unguarded(act, DW_FILE_RENAME, from);
     if (result == 0)
         result = dw_entry_check_unguarded(act, DW_FILE_RENAME, to);
-    if (result == 0 && (dw_view_holds_mount(view, from->path) || dw_view_holds_mount(view, to->path)))
+    if (result == 0 &&
+        (dw_view_holds_mount(view, from->path) || dw_view_holds_mount(view, to->path)))
         result = -EBUSY;
     return result < 0 ? result : ask_tree(act, from, to);
 }

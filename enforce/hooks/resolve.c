@@ -27,8 +27,8 @@ static ssize_t starting_path(struct dw_call *call, int directory, char path[PATH
         stpcpy(stpcpy(link, "fd/"), dw_fd_path(directory).text);
     }
     ssize_t len = readlinkat(dw_task_proc(call->task), link, path, PATH_MAX);
-    bool usable = len > 0 && path[0] == '/' &&
-                  !dw_str_ends((struct dw_str){ path, (size_t)len }, DW_DELETED);
+    bool usable =
+        len > 0 && path[0] == '/' && !dw_str_ends((struct dw_str){ path, (size_t)len }, DW_DELETED);
     return !usable ? -1 : len == 1 ? 0 : len;
 }
 

@@ -43,7 +43,7 @@ struct dw_target {
 
 void dw_target_close(struct dw_target *target);
 // Only the descriptors are initialised, as the rest is large.
-#define DW_TARGET(name)                           \
+#define DW_TARGET(name)                                \
     DW_CLEANUP(dw_target_close) struct dw_target name; \
     (name).fd = (name).directory = -1
 

@@ -72,7 +72,8 @@ static pid_t event_tid(pid_t tid)
 static bool on_exec(struct dw_tracer *tracer, struct dw_task *task)
 {
     pid_t former_tid = event_tid(task->tid);
-    struct dw_task *former = former_tid == task->tid ? NULL : dw_task_find(tracer->tasks, former_tid);
+    struct dw_task *former =
+        former_tid == task->tid ? NULL : dw_task_find(tracer->tasks, former_tid);
     if (former_tid != task->tid) {
         dw_exec_abandon(task);
         dw_close(&task->pidfd);

@@ -126,7 +126,8 @@ static void keep_limits(struct attendant *attendant, int64_t now)
 
     if (run->limit_status || run->tracer.ended)
         return;
-    if (limits->wall_seconds && (uint64_t)((now - attendant->started) / DW_SECOND) >= limits->wall_seconds)
+    if (limits->wall_seconds &&
+        (uint64_t)((now - attendant->started) / DW_SECOND) >= limits->wall_seconds)
         reach_limit(run, "wall time", limits->wall_seconds, "s", EXIT_TIMED_OUT);
     else if (limits->memory_bytes && usage.memory_bytes > limits->memory_bytes)
         reach_limit(run, "memory", limits->memory_bytes / MIB, "MiB", EXIT_KILLED);

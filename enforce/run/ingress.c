@@ -21,7 +21,8 @@ static int open_socket(const char *address, uint16_t port,
 {
     char service[8];
     snprintf(service, sizeof service, "%u", port);
-    struct addrinfo hints = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM };
+    struct addrinfo hints = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV,
+                              .ai_socktype = SOCK_STREAM };
     struct addrinfo *found;
     if (getaddrinfo(address, service, &hints, &found) != 0) {
         errno = EINVAL;
@@ -131,7 +132,8 @@ bool dw_ingress_start(const struct dw_process_plan *process, const struct dw_box
     bool ready = true;
     for (; ready && count < process->ingress_count; count++) {
         const struct dw_ingress *port = &process->ingress[count];
-        listeners[count] = (struct pollfd){ open_socket(port->address, port->host_port, bind), POLLIN, 0 };
+        listeners[count] =
+            (struct pollfd){ open_socket(port->address, port->host_port, bind), POLLIN, 0 };
         if (listeners[count].fd < 0 || listen(listeners[count].fd, SOMAXCONN) != 0)
             ready = dw_fail(err, errno, "publish port %u on %s", port->host_port, port->address);
     }

@@ -28,14 +28,16 @@ static bool fits(const struct dw_view *wanted, const struct dw_view *view, struc
         const struct dw_mount *present = dw_view_mount(view, mount->box);
         if (mount->kind == DW_MOUNT_HOST &&
             (!present || present->kind != DW_MOUNT_HOST || present->writable < mount->writable))
-            return dw_fail(err, 0, "the new policy needs a wider view: '%s' is not %s in the "
-                           "running box; restart it", mount->box,
-                           mount->writable ? "writable" : "visible");
+            return dw_fail(err, 0,
+                           "the new policy needs a wider view: '%s' is not %s in the "
+                           "running box; restart it",
+                           mount->box, mount->writable ? "writable" : "visible");
     }
     unsigned missing = wanted->hooks & ~view->hooks;
     if (missing == 0)
         return true;
-    return dw_fail(err, 0, "the new policy needs a hook on %s, which the running box lacks; restart "
+    return dw_fail(err, 0,
+                   "the new policy needs a hook on %s, which the running box lacks; restart "
                    "it (`--audit all` hooks reads and changes from the start)",
                    missing & DW_HOOK_READS     ? "reading files"
                    : missing & DW_HOOK_CHANGES ? "changing files"

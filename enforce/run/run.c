@@ -60,7 +60,8 @@ static bool describe_streams(struct dw_run *run, struct dw_box_spec *spec, struc
     for (int fd = 0; fd < 3; fd++) {
         struct stat status;
         if (fstat(fd, &status) != 0 || S_ISDIR(status.st_mode))
-            return dw_fail(err, 0, "standard stream %d is a directory, which leads out of the box", fd);
+            return dw_fail(err, 0, "standard stream %d is a directory, which leads out of the box",
+                           fd);
         spec->streams[fd] = fd;
         run->sandbox.streams[fd] = (struct dw_stream){
             .id = { status.st_dev, status.st_ino },
@@ -94,7 +95,8 @@ static bool create_box(struct dw_run *run, const struct dw_policy *policy, struc
 {
     const struct dw_plan *plan = run->plan;
     if (plan->tool_count > 0)
-        return dw_fail(err, 0, "[tool.*] tables are not implemented, so their programs would not "
+        return dw_fail(err, 0,
+                       "[tool.*] tables are not implemented, so their programs would not "
                        "get sandboxes of their own; remove them");
     const struct dw_reach *reach = dw_reach_new(&run->arena, policy);
     if (!reach || !dw_run_add_interest(run, reach, err))
@@ -173,7 +175,8 @@ static bool connect_gateway(struct dw_run *run, struct dw_error *err)
     bool adopted = dw_egress_adopt_resolver(run->egress, run->box.resolver, err);
     // If that failed the gateway is gone, and its own error says more.
     if ((must_wait || !adopted) &&
-        (dw_run_attend(run, DW_NEWS_GATEWAY_READY | DW_NEWS_GATEWAY_FAILED) & DW_NEWS_GATEWAY_FAILED)) {
+        (dw_run_attend(run, DW_NEWS_GATEWAY_READY | DW_NEWS_GATEWAY_FAILED) &
+         DW_NEWS_GATEWAY_FAILED)) {
         *err = run->gateway_error;
         return false;
     }
@@ -228,7 +231,7 @@ static bool start(struct dw_run *run, struct dw_policy *policy, struct dw_error 
     run->tracer.on_task_limit = on_task_limit;
     run->tracer.context = run;
     struct dw_control_options control = { run->plan->box_dir, run->plan->policy_files, policy,
-                                          run->judge, dw_run_accepts, run };
+                                          run->judge,         dw_run_accepts,          run };
     run->control = dw_control_start(&control, err);
     return run->control && connect_gateway(run, err);
 }
@@ -238,7 +241,8 @@ static void explain_launch(struct dw_run *run)
     int code = dw_box_launch_error(&run->box);
     if (code != 0)
         dw_run_tell(run, "error", "start '%s': %s%s", run->view->program, strerror(code),
-                    code == ENOENT ? " (its interpreter is missing, or outside the box's view)" : "");
+                    code == ENOENT ? " (its interpreter is missing, or outside the box's view)"
+                                   : "");
 }
 
 static bool supervise(struct dw_run *run, int *status, struct dw_error *err)

@@ -79,15 +79,17 @@ void dw_terminal_finish(struct dw_terminal *terminal)
     dw_close(&terminal->slave);
 }
 
-void dw_terminal_want(const struct dw_terminal *terminal, struct pollfd sources[DW_TERMINAL_SOURCES])
+void dw_terminal_want(const struct dw_terminal *terminal,
+                      struct pollfd sources[DW_TERMINAL_SOURCES])
 {
     bool listening = terminal->raw && !terminal->input_ended && terminal->typed_len == 0;
     sources[KEYBOARD] = (struct pollfd){ listening ? STDIN_FILENO : -1, POLLIN, 0 };
-    sources[BOX] =
-        (struct pollfd){ terminal->master, (short)(POLLIN | (terminal->typed_len ? POLLOUT : 0)), 0 };
+    sources[BOX] = (struct pollfd){ terminal->master,
+                                    (short)(POLLIN | (terminal->typed_len ? POLLOUT : 0)), 0 };
 }
 
-void dw_terminal_relay(struct dw_terminal *terminal, const struct pollfd sources[DW_TERMINAL_SOURCES])
+void dw_terminal_relay(struct dw_terminal *terminal,
+                       const struct pollfd sources[DW_TERMINAL_SOURCES])
 {
     if (sources[KEYBOARD].revents) {
         ssize_t len = read(STDIN_FILENO, terminal->typed, sizeof terminal->typed);

@@ -26,8 +26,10 @@ void dw_terminal_start(struct dw_terminal *terminal, int master);
 // Shows what is left, and restores the operator's terminal.
 void dw_terminal_finish(struct dw_terminal *terminal);
 
-void dw_terminal_want(const struct dw_terminal *terminal, struct pollfd sources[DW_TERMINAL_SOURCES]);
-void dw_terminal_relay(struct dw_terminal *terminal, const struct pollfd sources[DW_TERMINAL_SOURCES]);
+void dw_terminal_want(const struct dw_terminal *terminal,
+                      struct pollfd sources[DW_TERMINAL_SOURCES]);
+void dw_terminal_relay(struct dw_terminal *terminal,
+                       const struct pollfd sources[DW_TERMINAL_SOURCES]);
 void dw_terminal_resize(const struct dw_terminal *terminal);
 // Around a stop.
 void dw_terminal_release(struct dw_terminal *terminal);

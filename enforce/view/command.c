@@ -41,8 +41,9 @@ static const char *search(struct dw_view *view, const char *name, const char *se
         }
         if (first) {
             const char *note = dw_arena_printf(
-                &view->arena, "running %s, as %s is outside the box's view (grant its folder with -v)",
-                candidate, first);
+                &view->arena,
+                "running %s, as %s is outside the box's view (grant its folder with -v)", candidate,
+                first);
             if (!dw_strings_push(&view->arena, &view->notes, note))
                 return NULL;
         }

@@ -36,7 +36,8 @@ static void guard_own_programs(struct dw_view *view)
         return;
     dw_view_add_entry(view, self, DW_FROZEN, reason);
     int folder = (int)(dw_path_name(self) - self);
-    guard(view, dw_arena_printf(&view->arena, "%.*sdwbox-gateway", folder, self), DW_FROZEN, reason);
+    guard(view, dw_arena_printf(&view->arena, "%.*sdwbox-gateway", folder, self), DW_FROZEN,
+          reason);
 }
 
 void dw_view_add_floor(struct dw_view *view, const struct dw_plan *plan,

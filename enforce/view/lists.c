@@ -59,8 +59,8 @@ void dw_view_add_alias(struct dw_view *view, const char *spelled, const char *re
     const struct dw_mount *holder = dw_view_mount(view, spelled);
     bool ours = !holder || holder->kind == DW_MOUNT_PRIVATE || holder->kind == DW_MOUNT_SKELETON;
     if (ours && !dw_view_holds_mount(view, spelled))
-        dw_view_add_mount(view,
-                          (struct dw_mount){ .kind = DW_MOUNT_LINK, .box = spelled, .source = real });
+        dw_view_add_mount(
+            view, (struct dw_mount){ .kind = DW_MOUNT_LINK, .box = spelled, .source = real });
 }
 
 const char *dw_view_real_path(struct dw_view *view, const char *path)

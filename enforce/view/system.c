@@ -14,12 +14,13 @@ static const char *const system_trees[] = {
 
 // Names in /etc that ordinary programs need and that hold nothing private.
 static const char *const public_etc[] = {
-    "alternatives",   "bash.bashrc", "crypto-policies", "debian_version", "fonts",
-    "gai.conf",       "gitconfig",   "group",           "inputrc",        "java*",
-    "ld.so.cache",    "locale.alias", "localtime",      "lsb-release",    "magic",
-    "maven",          "mime.types",  "os-release",      "passwd",         "perl",
-    "profile",        "protocols",   "python*",         "services",       "shells",
-    "terminfo",       "timezone",    "vim",
+    "alternatives", "bash.bashrc", "crypto-policies", "debian_version",
+    "fonts",        "gai.conf",    "gitconfig",       "group",
+    "inputrc",      "java*",       "ld.so.cache",     "locale.alias",
+    "localtime",    "lsb-release", "magic",           "maven",
+    "mime.types",   "os-release",  "passwd",          "perl",
+    "profile",      "protocols",   "python*",         "services",
+    "shells",       "terminfo",    "timezone",        "vim",
 };
 
 static const char *const public_etc_paths[] = {
@@ -55,9 +56,8 @@ static void add_system_path(struct dw_view *view, const char *path)
     struct stat status;
     if (!path || lstat(path, &status) != 0)
         return;
-    const char *source = S_ISLNK(status.st_mode) || strchr(path + 1, '/')
-                             ? dw_view_real_path(view, path)
-                             : path;
+    const char *source =
+        S_ISLNK(status.st_mode) || strchr(path + 1, '/') ? dw_view_real_path(view, path) : path;
     if (!source)
         return;
     if (strcmp(source, path) != 0 && strncmp(source, "/usr/", 5) == 0) {

@@ -77,7 +77,7 @@ struct dw_view {
     size_t entry_count;
     unsigned hooks;
     struct dw_strings named_stores; // The credential stores that grants open, such as "~/.kube".
-    struct dw_strings notes; // For the operator.
+    struct dw_strings notes;        // For the operator.
 };
 
 struct dw_view *dw_view_new(const struct dw_plan *plan, const struct dw_process_plan *process,

@@ -57,11 +57,11 @@ bool dw_program_inputs(struct dw_arena *arena, const struct dw_program_start *st
 bool dw_program_is_builtin(const char *name)
 {
     static const char *builtins[] = {
-        "alias", "cat",   "cd",     "chmod",  "cp",     "curl",    "cut",   "echo",     "export",
-        "find",  "grep",  "head",   "jq",     "lash",   "ln",      "ls",    "lua",      "mkdir",
-        "mktemp", "mv",   "printf", "pwd",    "python", "python3", "read",  "readlink", "rm",
-        "rmdir", "sed",   "set",    "sh",     "sort",   "tail",    "tee",   "test",     "touch",
-        "tr",    "trap",  "uniq",   "wc",     "xargs",
+        "alias",  "cat",  "cd",     "chmod", "cp",     "curl",    "cut",  "echo",     "export",
+        "find",   "grep", "head",   "jq",    "lash",   "ln",      "ls",   "lua",      "mkdir",
+        "mktemp", "mv",   "printf", "pwd",   "python", "python3", "read", "readlink", "rm",
+        "rmdir",  "sed",  "set",    "sh",    "sort",   "tail",    "tee",  "test",     "touch",
+        "tr",     "trap", "uniq",   "wc",    "xargs",
     };
     return dw_strings_contain((struct dw_strings){ builtins, DW_COUNT(builtins) }, name);
 }
