@@ -28,6 +28,15 @@ static void end(struct session *session)
     dw_buf_free(&session->line);
 }
 
+static void advise_on_lost_state(struct dw_error *fault)
+{
+    struct dw_error cause = *fault;
+    dw_error_set(fault, 0,
+                 "%.1000s; raise `[history] state_limit` and start the box again, or run `dwbox "
+                 "history reset`",
+                 cause.message);
+}
+
 void dw_judge_raise_epoch(struct dw_judge *judge, int64_t tick)
 {
     struct dw_epoch *epoch = judge->options.epoch;
@@ -68,6 +77,7 @@ static void observe(struct session *session, struct dw_hearing *hearing,
     if (!dw_engine_observe(judge->memory.engine, &frame->event, &hearing->effect,
                            &session->fault)) {
         judge->memory.incomplete = session->failed = true;
+        advise_on_lost_state(&session->fault);
         hearing->effect = DW_EFFECT_CHANGED;
     }
     if (!dw_effect_changes_state(hearing->effect))
@@ -87,8 +97,9 @@ static void take_decision(struct session *session, struct dw_hearing *hearing,
         hearing->witness_count = dw_engine_witnesses(memory->engine, event, decision->forbids[0],
                                                      hearing->witnesses, DW_WITNESSES_MAX);
     } else if (hearing->ruling.cause == DW_CAUSE_FAULT) {
-        if (!session->failed)
-            dw_error_set(&session->fault, 0, "%s", decision->errors[0].message);
+        dw_error_set(&session->fault, 0, "%s", decision->errors[0].message);
+        if (memory->incomplete)
+            advise_on_lost_state(&session->fault);
         hearing->detail = session->fault.message;
     }
 }

@@ -52,8 +52,8 @@ static bool add_copy(struct dw_batch *batch, struct dw_entry entry)
 int64_t dw_batch_add(struct dw_batch *batch, const struct dw_entry *entries, size_t count,
                      bool fold)
 {
-    uint32_t *slot = fold ? slot_of(batch, entries) : NULL;
-    struct dw_entry *earlier = slot ? repeated(batch, *slot, entries, count) : NULL;
+    uint32_t *slot = slot_of(batch, entries);
+    struct dw_entry *earlier = fold ? repeated(batch, *slot, entries, count) : NULL;
     if (earlier) {
         for (size_t i = 0; i < count; i++)
             earlier[i].count++;
@@ -66,7 +66,7 @@ int64_t dw_batch_add(struct dw_batch *batch, const struct dw_entry *entries, siz
             return 0;
         }
     }
-    if (slot)
+    if (fold)
         *slot = (uint32_t)first + 1;
     return entries->id;
 }
