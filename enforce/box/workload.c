@@ -23,7 +23,7 @@ static bool become_job(const struct dw_box_spec *spec, struct dw_error *err)
     return chdir(spec->directory) == 0 || dw_fail(err, errno, "enter '%s'", spec->directory);
 }
 
-static bool lower_limit(int resource, rlim_t value, struct dw_error *err)
+static bool lower_limit(__rlimit_resource_t resource, rlim_t value, struct dw_error *err)
 {
     struct rlimit limit;
     if (getrlimit(resource, &limit) == 0) {

@@ -40,7 +40,8 @@ void dw_reply_with_fd(int listener, uint64_t id, int fd, bool close_on_exec);
 // What a libc function returned, as a hook's result.
 static inline int dw_result(long returned)
 {
-    return returned < 0 ? -errno : (int)returned;
+    int code = errno;
+    return returned >= 0 ? (int)returned : code > 0 ? -code : -EIO;
 }
 
 // Gives this thread the caller's umask, and returns the one to put back.

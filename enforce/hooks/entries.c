@@ -78,7 +78,7 @@ int64_t dw_hook_symlink(struct dw_call *call)
         result = dw_entry_check_unguarded(&act, DW_FILE_SYMLINK, &entry);
     if (result == 0)
         result = begin(&act, DW_FILE_SYMLINK, &entry);
-    if (result < 0)
+    if (result != 0)
         return result;
     return dw_act_end(&act, DW_COMPLETED, dw_result(symlinkat(text, entry.directory, entry.name)));
 }

@@ -38,7 +38,7 @@ static const char *bare_name(struct launch *launch, const struct dw_lookup *look
                     &again) != 0 ||
          strcmp(again.path, file->path) != 0))
         return NULL;
-    *system = file->place.mount->system;
+    *system = file->place.mount && file->place.mount->system;
     return dw_arena_copy(&launch->exec->arena, dw_str_of(named->name));
 }
 
@@ -157,7 +157,7 @@ static int ask_script(struct launch *launch, const struct dw_lookup *lookup,
     struct dw_exec *exec = launch->exec;
     struct dw_strings given = exec->arguments;
     const char *path = script_path(launch->call->arena, lookup);
-    struct dw_lookup last;
+    struct dw_lookup last = *lookup;
     DW_TARGET(image);
     int result = path ? follow_interpreters(launch, *program, path, &last, &image) : -ENOMEM;
     if (result < 0)
@@ -187,7 +187,7 @@ static int judge(struct launch *launch, const struct dw_lookup *lookup)
 {
     struct dw_call *call = launch->call;
     struct dw_exec *exec = launch->exec;
-    struct dw_program program;
+    struct dw_program program = { 0 };
     DW_TARGET(file);
     // First, so that a relative path is not judged in one directory and run in another.
     int result = lookup->path[0] == '/' ? 0 : find_directory(launch);
