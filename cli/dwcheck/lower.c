@@ -6,6 +6,7 @@
 #include "cli/dwcheck/session.h"
 #include "lang/print/unparse.h"
 #include "lang/types/event_schema.h"
+#include "lang/types/schema_print.h"
 
 struct artifacts {
     struct dw_buf policies, schema, schema_json;
@@ -20,13 +21,13 @@ static void free_artifacts(struct artifacts *artifacts)
 
 static bool make_artifacts(const struct dw_lowering *lowering, struct artifacts *out)
 {
-    json_auto_t *schema = dw_lowered_schema(lowering);
+    json_auto_t *schema = dw_schema_to_json(&lowering->schema);
     if (!schema)
         return false;
     out->policies.limit = out->schema.limit = out->schema_json.limit = DW_SOURCE_MAX;
     for (size_t i = 0; i < lowering->policy->rule_count; i++)
         dw_rule_print(&out->policies, &lowering->policy->rules[i], lowering);
-    dw_schema_json_print(&out->schema, schema);
+    dw_schema_print(&out->schema, &lowering->schema);
     dw_json_print(&out->schema_json, json_incref(schema));
     return !out->policies.failed && !out->schema.failed && !out->schema_json.failed;
 }

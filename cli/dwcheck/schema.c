@@ -1,6 +1,9 @@
 // `dwcheck schema`
+#include <fcntl.h>
+
 #include "cli/dwcheck/session.h"
 #include "lang/types/event_schema.h"
+#include "lang/types/mcp.h"
 #include "lang/types/providers.h"
 
 static bool parse_schema(struct dw_session *session, const char *kind, const char *path)
@@ -35,8 +38,42 @@ static void print_valid(struct dw_session *session, const char *kind)
         dw_buf_printf(&session->out, "OK: %s schema is valid.\n", kind);
 }
 
+static int make_from_tools(int argc, char **argv)
+{
+    dw_autosession struct dw_session session = { 0 };
+    const char *manifest = NULL, *output = NULL;
+    const struct dw_option options[] = {
+        { "manifest", "FILE", "a server's reply to `tools/list`", &manifest, 0 },
+        { "output", "FILE", "write here, not to stdout", &output, 'o' },
+        { 0 },
+    };
+    struct dw_command_line line = {
+        .usage = "schema mcp --manifest FILE [-o FILE]",
+        .summary = "Makes an action schema with one action for each MCP tool.",
+        .options = options,
+    };
+    int status;
+    if (!dw_dwcheck_arguments(argc, argv, &line, &status))
+        return status;
+    if (!manifest)
+        return dw_dwcheck_error(DW_DWCHECK_FAILED, "give `--manifest FILE`");
+    const struct dw_source *source = dw_session_read(&session, manifest);
+    if (!source || !dw_mcp_schema(source, &session.out, &session.diags))
+        return dw_session_fail(&session);
+    if (!output)
+        return dw_session_finish(&session, DW_DWCHECK_OK);
+
+    dw_autoclose int fd = open(output, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return dw_dwcheck_error(DW_DWCHECK_IO, "write '%s': %s", output, strerror(errno));
+    return dw_dwcheck_write(fd, &session.out, DW_DWCHECK_OK);
+}
+
 int dw_dwcheck_schema(int argc, char **argv)
 {
+    if (argc > 1 && strcmp(argv[1], "mcp") == 0)
+        return make_from_tools(argc - 1, argv + 1);
+
     dw_autosession struct dw_session session = { 0 };
     const struct dw_option options[] = {
         { "format", "human|json", "how to print the result", &session.flags.format, 0 },
@@ -44,7 +81,8 @@ int dw_dwcheck_schema(int argc, char **argv)
     };
     struct dw_command_line line = {
         .usage = "schema action|event|providers [OPTIONS] FILE",
-        .summary = "Checks an action schema, an event schema or the declarations of providers.",
+        .summary = "Checks an action schema, an event schema or the declarations of providers.\n"
+                   "`dwcheck schema mcp --help` tells how to make an action schema from MCP tools.",
         .options = options,
         .fewest_operands = 2,
         .most_operands = 2,

@@ -158,7 +158,7 @@ static void say_scope(struct dw_explainer *explainer, const char *variable,
         dw_say(explainer, "an empty list");
     for (size_t i = 0; i < scope->uid_count; i++) {
         dw_say(explainer, "%s", i > 0 ? " or " : "");
-        dw_uid_text_print(&explainer->line, &scope->uids[i]);
+        dw_uid_print(&explainer->line, &scope->uids[i]);
     }
 }
 

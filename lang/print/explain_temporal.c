@@ -102,7 +102,7 @@ static void explain_predicate(struct dw_explainer *explainer, const struct dw_co
                               size_t depth)
 {
     dw_say(explainer, "the event is the %.*s of ", DW_STR_ARGS(cond->event_kind));
-    dw_uid_text_print(&explainer->line, &cond->action);
+    dw_uid_print(&explainer->line, &cond->action);
     dw_say(explainer, "%s", cond->argument_count > 0 ? ", and:" : "");
     dw_say_end(explainer, depth, cond->span);
     for (size_t i = 0; i < cond->argument_count; i++) {

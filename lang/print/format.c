@@ -135,11 +135,17 @@ static bool fits(struct formatter *formatter, struct run run)
 // A run that does not fit breaks at all of its loosest joints.
 enum joint { COMMA, BRANCH, OR, AND, KEYWORD, NO_JOINT };
 
+// `(name: Type)`
+static bool is_binder(const struct dw_word *word)
+{
+    return word->kind == DW_T_OPEN_PAREN && word[2].kind == DW_T_COLON;
+}
+
 static enum joint joint_of(const struct dw_word *word)
 {
     switch (word->kind) {
     case DW_T_COMMA:
-        return COMMA;
+        return is_binder(word + 1) ? NO_JOINT : COMMA;
     case DW_T_THEN:
     case DW_T_ELSE:
         return BRANCH;
@@ -156,22 +162,36 @@ static enum joint joint_of(const struct dw_word *word)
     }
 }
 
+static enum joint loosest_joint(const struct formatter *formatter, struct run run)
+{
+    enum joint loosest = NO_JOINT;
+    for (size_t i = run.from; i < run.to; i = formatter->words[i].last + 1) {
+        if (joint_of(&formatter->words[i]) < loosest)
+            loosest = joint_of(&formatter->words[i]);
+    }
+    return loosest;
+}
+
 static void write_run(struct formatter *formatter, struct run run);
+static void write_split(struct formatter *formatter, struct run run, enum joint joint);
 
 static void write_brackets(struct formatter *formatter, struct run run)
 {
     const struct dw_word *open = &formatter->words[run.from];
     size_t close = run.to - 1;
-    bool is_binder = open->kind == DW_T_OPEN_PAREN && open[2].kind == DW_T_COLON;
     bool is_whole = close - run.from <= 2 && open->kind != DW_T_OPEN_BRACE;
     if (fits(formatter, run) ||
-        ((is_binder || is_whole || close == run.from + 1) && !has_comment(formatter, run))) {
+        ((is_binder(open) || is_whole || close == run.from + 1) && !has_comment(formatter, run))) {
         write_flat(formatter, run);
         return;
     }
     write_word(formatter, run.from, run.indent);
     break_line(formatter, 1, run.indent + INDENT);
-    write_run(formatter, (struct run){ run.from + 1, close, run.indent + INDENT });
+    struct run inside = { run.from + 1, close, run.indent + INDENT };
+    if (loosest_joint(formatter, inside) == COMMA)
+        write_split(formatter, inside, COMMA);
+    else
+        write_run(formatter, inside);
     break_line(formatter, 1, run.indent);
     write_comments(formatter, close, run.indent + INDENT);
     write_word(formatter, close, run.indent);
@@ -218,11 +238,7 @@ static void write_run(struct formatter *formatter, struct run run)
         return;
     }
 
-    enum joint loosest = NO_JOINT;
-    for (size_t i = run.from; i < run.to; i = formatter->words[i].last + 1) {
-        if (joint_of(&formatter->words[i]) < loosest)
-            loosest = joint_of(&formatter->words[i]);
-    }
+    enum joint loosest = loosest_joint(formatter, run);
     // After `||`, its operand's own `&&` are indented, to show that they bind tighter.
     if (loosest == AND && formatter->words[run.from - 1].kind == DW_T_OR)
         run.indent += INDENT;

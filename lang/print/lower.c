@@ -2,14 +2,7 @@
 
 #include "lang/policy.h"
 #include "lang/types/providers.h"
-
-struct dw_str dw_name_split(struct dw_str name, struct dw_str *base)
-{
-    const char *colon = name.len ? memrchr(name.data, ':', name.len) : NULL;
-    size_t start = colon ? (size_t)(colon - name.data) + 1 : 0;
-    *base = (struct dw_str){ name.data + start, name.len - start };
-    return (struct dw_str){ name.data, colon ? start - 2 : 0 };
-}
+#include "lang/types/scan.h"
 
 void dw_lowered_type_print(struct dw_buf *out, const struct dw_lowering *lowering,
                            struct dw_str type)
@@ -65,6 +58,41 @@ static void add(struct dw_arena *arena, struct attributes *list, struct dw_attri
         *slot = attribute;
 }
 
+static struct dw_str lowered_name(struct dw_arena *arena, const struct dw_lowering *lowering,
+                                  struct dw_str type)
+{
+    dw_autobuf struct dw_buf text = { 0 };
+    dw_lowered_type_print(&text, lowering, type);
+    const char *name = dw_arena_copy(arena, dw_buf_str(&text));
+    arena->failed |= text.failed;
+    return dw_str_of(name ? name : "");
+}
+
+// A provider's type, with its enums under their new names.
+static const struct dw_type *
+lowered_type(struct dw_arena *arena, const struct dw_lowering *lowering, const struct dw_type *type)
+{
+    if (type->kind == DW_SET)
+        return dw_type_set(arena, lowered_type(arena, lowering, type->element));
+    if (type->kind == DW_ENTITY) {
+        struct dw_entity_type *renamed = DW_NEW(arena, struct dw_entity_type);
+        if (!renamed)
+            return NULL;
+        renamed->name = lowered_name(arena, lowering, type->entities[0]->name);
+        dw_entity_type_init(renamed);
+        return &renamed->type;
+    }
+    if (type->kind != DW_RECORD)
+        return type;
+    struct attributes copy = { 0 };
+    for (size_t i = 0; i < type->count; i++) {
+        struct dw_attribute attribute = type->attributes[i];
+        attribute.type = lowered_type(arena, lowering, attribute.type);
+        add(arena, &copy, attribute);
+    }
+    return dw_type_record(arena, copy.items, copy.count);
+}
+
 static const struct dw_type *
 providers_type(struct dw_arena *arena, const struct dw_lowering *lowering, struct dw_diags *diags)
 {
@@ -80,7 +108,8 @@ providers_type(struct dw_arena *arena, const struct dw_lowering *lowering, struc
             return NULL;
         }
         add(arena, &calls,
-            (struct dw_attribute){ dw_str_of(lowering->providers[i].name), type, true });
+            (struct dw_attribute){ dw_str_of(lowering->providers[i].name),
+                                   lowered_type(arena, lowering, type), true });
     }
     return dw_type_record(arena, calls.items, calls.count);
 }
@@ -108,6 +137,44 @@ static const struct dw_type *context_of(struct dw_arena *arena, const struct dw_
     return dw_type_record(arena, context.items, context.count);
 }
 
+static int compare_entity_types(const void *left, const void *right)
+{
+    const struct dw_entity_type *a = left, *b = right;
+    return dw_str_compare(a->name, b->name);
+}
+
+static void add_enums(struct dw_arena *arena, struct dw_lowering *lowering)
+{
+    const struct dw_providers *providers = lowering->policy->providers;
+    struct dw_schema *schema = &lowering->schema;
+    if (!providers || providers->enum_count == 0)
+        return;
+    struct dw_entity_type *types = DW_NEW_ARRAY(arena, struct dw_entity_type,
+                                                schema->entity_type_count + providers->enum_count);
+    if (!types)
+        return;
+    for (size_t i = 0; i < schema->entity_type_count; i++)
+        types[i] = schema->entity_types[i];
+    for (size_t i = 0; i < providers->enum_count; i++) {
+        struct dw_entity_type *type = &types[schema->entity_type_count++];
+        *type = providers->enums[i];
+        type->name = lowered_name(arena, lowering, type->name);
+    }
+    qsort(types, schema->entity_type_count, sizeof *types, compare_entity_types);
+    schema->entity_types = types;
+}
+
+static struct dw_str first_namespace(const struct dw_schema *schema)
+{
+    struct dw_str first = DW_STR("");
+    for (size_t i = 0; i < schema->action_count; i++) {
+        struct dw_str space = dw_namespace_of(schema->actions[i].uid.type);
+        if (i == 0 || dw_str_compare(space, first) < 0)
+            first = space;
+    }
+    return first;
+}
+
 static const struct dw_lowering *out_of_memory(struct dw_diags *diags)
 {
     dw_diag_error(diags, (struct dw_span){ 0 }, "out of memory");
@@ -125,8 +192,10 @@ const struct dw_lowering *dw_lowering_new(struct dw_arena *arena, const struct d
         .policy = policy,
         .leaves = DW_NEW_ARRAY(arena, struct dw_hoisted, policy->leaf_count),
         .providers = DW_NEW_ARRAY(arena, struct dw_hoisted, policy->provider_call_count),
-        .contexts = DW_NEW_ARRAY(arena, const struct dw_type *, schema->action_count),
+        .home = first_namespace(schema),
+        .schema = *schema,
     };
+    lowering->schema.actions = DW_NEW_ARRAY(arena, struct dw_schema_action, schema->action_count);
     for (size_t i = 0; i < policy->rule_count && !arena->failed; i++) {
         size_t counter = 0;
         for (size_t j = 0; j < policy->rules[i].clause_count; j++)
@@ -137,11 +206,11 @@ const struct dw_lowering *dw_lowering_new(struct dw_arena *arena, const struct d
 
     const struct dw_type *providers = providers_type(arena, lowering, diags);
     for (size_t i = 0; providers && i < schema->action_count; i++) {
-        struct dw_str base, space = dw_name_split(schema->actions[i].uid.type, &base);
-        if (i == 0 || dw_str_compare(space, lowering->home) < 0)
-            lowering->home = space;
-        lowering->contexts[i] = context_of(arena, lowering, &schema->actions[i], providers);
+        struct dw_schema_action *action = &lowering->schema.actions[i];
+        *action = schema->actions[i];
+        action->context = context_of(arena, lowering, action, providers);
     }
+    add_enums(arena, lowering);
     if (arena->failed)
         return out_of_memory(diags);
     return providers ? lowering : NULL;

@@ -4,8 +4,6 @@
 // gains and which a host must then supply.
 #pragma once
 
-#include <jansson.h>
-
 #include "lang/types/schema.h"
 
 struct dw_policy;
@@ -19,7 +17,7 @@ struct dw_lowering {
     const struct dw_policy *policy;
     struct dw_hoisted *leaves, *providers; // By their indices in the policy.
     struct dw_str home;                    // The namespace that providers' enums move to.
-    const struct dw_type **contexts;       // Of the schema's actions, with the new attributes.
+    struct dw_schema schema; // With the new attributes and enums. Fit only for printing.
 };
 
 // `policy` must be lowered, with a schema. NULL after adding a finding.
@@ -29,11 +27,3 @@ const struct dw_lowering *dw_lowering_new(struct dw_arena *arena, const struct d
 // The name of an entity type, which changes only for a provider's enum.
 void dw_lowered_type_print(struct dw_buf *out, const struct dw_lowering *lowering,
                            struct dw_str type);
-
-// The schema in Cedar's JSON form, with common types written out. NULL if it is too large.
-json_t *dw_lowered_schema(const struct dw_lowering *lowering);
-// A result of dw_lowered_schema, in Cedar's schema syntax.
-void dw_schema_json_print(struct dw_buf *out, json_t *schema);
-
-// Splits "A::B::C" into "A::B", which it returns, and "C".
-struct dw_str dw_name_split(struct dw_str name, struct dw_str *base);

@@ -53,11 +53,6 @@ static void print_uid(struct printer printer, const struct dw_uid *uid)
     dw_string_quote(printer.out, uid->id);
 }
 
-void dw_uid_text_print(struct dw_buf *out, const struct dw_uid *uid)
-{
-    print_uid((struct printer){ out, NULL }, uid);
-}
-
 static void print_key(struct dw_buf *out, struct dw_str name)
 {
     if (dw_is_plain_name(name))

@@ -11,7 +11,6 @@ void dw_rule_print(struct dw_buf *out, const struct dw_rule *rule,
                    const struct dw_lowering *lowering);
 void dw_expr_print(struct dw_buf *out, const struct dw_expr *expr,
                    const struct dw_lowering *lowering);
-void dw_uid_text_print(struct dw_buf *out, const struct dw_uid *uid);
 
 // A variable is written with its slot, as `n_0`, so that no two share a name.
 void dw_cond_print(struct dw_buf *out, const struct dw_cond *cond);

@@ -83,7 +83,7 @@ static void print_patterns(struct dw_buf *out, const char *keyword,
 
 static void print_predicate(struct dw_buf *out, const struct dw_cond *cond)
 {
-    dw_uid_text_print(out, &cond->action);
+    dw_uid_print(out, &cond->action);
     dw_buf_printf(out, "::%.*s{", DW_STR_ARGS(cond->event_kind));
     for (size_t i = 0; i < cond->argument_count; i++) {
         const struct dw_argument *argument = &cond->arguments[i];

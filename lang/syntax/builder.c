@@ -28,7 +28,7 @@ bool dw_build_step(struct dw_builder *builder, struct dw_place place)
     if (!builder->stopped && (builder->steps > STEPS_MAX || builder->arena->failed)) {
         builder->stopped = true;
         dw_build_error(builder, place.call ? (struct dw_place){ .node = place.call } : place,
-                       "the policy is too large once its macros are expanded");
+                       "the policy is too large, counting its macros as expanded");
     }
     builder->failed |= builder->stopped;
     return !builder->stopped;

@@ -104,7 +104,7 @@ static bool decode_piece(struct dw_span *rest, bool *wildcard, struct dw_buf *ou
 
 static bool out_of_memory(struct dw_span span, struct dw_diags *diags)
 {
-    dw_diag_error(diags, span, "out of memory");
+    dw_diag_error(diags, span, "this string is too large for the memory that is left");
     return false;
 }
 

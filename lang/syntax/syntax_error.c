@@ -22,6 +22,11 @@ static bool expects(const struct mistake *mistake, const char *name)
     return false;
 }
 
+static struct dw_str text_before(const struct mistake *mistake)
+{
+    return dw_token_text(mistake->reader->source->text, mistake->before);
+}
+
 static bool is_among(struct dw_str word, const char *words)
 {
     struct dw_str rest = dw_str_of(words), listed;
@@ -45,7 +50,8 @@ static const char *describe_operand(const struct mistake *mistake)
 
 static void describe_expected(struct dw_buf *out, const struct mistake *mistake)
 {
-    const char *operand = describe_operand(mistake);
+    const char *operand =
+        mistake->before.kind == DW_T_WITHIN ? "a length of time" : describe_operand(mistake);
     if (operand) {
         dw_buf_add_text(out, operand);
         return;
@@ -73,9 +79,9 @@ static const char *hint_in_temporal(const struct mistake *mistake)
     int found = mistake->found.kind, before = mistake->before.kind;
     if (expects(mistake, "within"))
         return "say how far back to look, as in `within 10m`";
-    if (expects(mistake, "a length of time") && before == DW_T_WITHIN)
+    if (before == DW_T_WITHIN)
         return "write a whole number and one of the units `s`, `m`, `h` and `d`, as in `90m`";
-    if (before == DW_T_NAME && dw_str_is(mistake->text, "within"))
+    if (before == DW_T_NAME && dw_str_is(text_before(mistake), "within"))
         return "only `formerly`, `previous` and `since` take a window";
     if (found == DW_T_OR || is_among(mistake->text, "or OR"))
         return "a temporal block has no \"or\"; write `when { temporal { … } || temporal { … } }`";
@@ -106,6 +112,11 @@ static const char *hint_in_cedar(const struct mistake *mistake)
         return "put the `if` in parentheses";
     if (found == DW_T_COLON && before == DW_T_NAME && expects(mistake, ")"))
         return "to test a type, write `principal is Type`";
+    if (expects(mistake, ")") && is_among(mistake->text, "principal action resource"))
+        return "is a `,` missing before this?";
+    if (expects(mistake, "a string") && (before == DW_T_IMPORT || before == DW_T_OPEN_PAREN) &&
+        found == DW_T_NAME)
+        return "put it in double quotes";
     if (found == DW_T_OPEN_BRACE && before == DW_T_COLONS)
         return "write an entity as `Type::\"id\"`";
     if (found == DW_T_PRIVATE)
@@ -116,9 +127,7 @@ static const char *hint_in_cedar(const struct mistake *mistake)
         return expects(mistake, "true") ? NULL : "comparisons do not chain; join them with `&&`";
     if ((found == DW_T_MINUS && before == DW_T_NOT) || (found == DW_T_NOT && before == DW_T_MINUS))
         return "add parentheses";
-    if (before == DW_T_NAME &&
-        is_among(dw_token_text(mistake->reader->source->text, mistake->before),
-                 "formerly previous ever exists"))
+    if (before == DW_T_NAME && is_among(text_before(mistake), "formerly previous ever exists"))
         return "conditions on the past go in `when temporal { … }`";
     return NULL;
 }
@@ -168,7 +177,7 @@ static bool report_misspelt_operator(const struct mistake *mistake)
     const struct dw_source *source = mistake->reader->source;
     if (!mistake->temporal || mistake->before.kind != DW_T_NAME || !mistake->found.is_word)
         return false;
-    struct dw_nearest nearest = { .wanted = dw_token_text(source->text, mistake->before) };
+    struct dw_nearest nearest = { .wanted = text_before(mistake) };
     struct dw_str words = DW_STR("formerly previous ever count"), word;
     while (dw_str_split(&words, ' ', &word))
         dw_nearest_offer(&nearest, word);

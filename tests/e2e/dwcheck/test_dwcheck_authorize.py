@@ -1,0 +1,92 @@
+"""One Cedar request, with templates and their links."""
+
+import json
+
+import pytest
+from harness import output
+
+POLICIES = """
+@id("viewer") permit (principal in ?principal, action, resource == ?resource);
+permit (principal == User::"root", action, resource);
+@id("level") forbid (principal, action, resource) when { context.level > 3 };
+"""
+ENTITIES = [
+    {"uid": {"type": "User", "id": "ann"}, "attrs": {}, "parents": [{"type": "Team", "id": "t"}]}
+]
+SCHEMA = """
+entity Team; entity User in [Team]; entity Doc;
+action view appliesTo { principal: User, resource: Doc, context: { level: Long } };
+"""
+ARGS = {"?principal": 'Team::"t"', "?resource": 'Doc::"d"'}
+LINK = {"template_id": "viewer", "link_id": "team_t", "args": ARGS}
+
+
+def authorize(box, *flags, user="ann", context=None, links=(LINK,), policies=POLICIES):
+    request = {
+        "principal": f'User::"{user}"',
+        "action": 'Action::"view"',
+        "resource": 'Doc::"d"',
+        "context": {"level": 1} if context is None else context,
+    }
+    return box.dwcheck(
+        "authorize",
+        *("--policies", box.write("policies.cedar", policies)),
+        *("--entities", box.write("entities.json", json.dumps(ENTITIES))),
+        *("--request-json", box.write("request.json", json.dumps(request))),
+        *("--template-linked", box.write("links.json", json.dumps(links))),
+        *flags,
+    )
+
+
+def test_a_template_decides_only_through_its_links(box):
+    assert output(authorize(box)) == "ALLOW\n"
+    for denied in authorize(box, links=[]), authorize(box, user="bob"):
+        assert (denied.returncode, denied.stdout) == (2, "DENY\n")
+
+
+def test_rules_are_named_as_cedar_names_them(box):
+    assert output(authorize(box, "-v", user="root")).endswith("policies:\n  policy1\n")
+    report = json.loads(output(authorize(box, "--format", "json", context={})))
+    assert (report["decision"], report["reason"]) == ("allow", ["team_t"])
+    assert [error["policy"] for error in report["errors"]] == ["level"]
+
+
+def test_a_request_that_breaks_the_schema_gets_no_verdict(box):
+    schema = ("--schema", box.write("app.cedarschema", SCHEMA))
+    assert authorize(box, *schema, context={"level": 4}).stdout == "DENY\n"
+    result = authorize(box, *schema, context={})
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "level" in result.stderr
+
+
+def test_the_request_may_come_from_flags(box):
+    flags = ("-l", 'User::"root"', "-a", 'Action::"view"', "-r", 'Doc::"d"')
+    context = ("-c", box.write("context.json", '{"level": 0}'))
+    entities = ("--entities", box.write("entities.json", "[]"))
+    assert (
+        output(box.dwcheck("authorize", *flags, *context, *entities, input=POLICIES)) == "ALLOW\n"
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"template_id": "level"}, "link 1: there is no template `level`"),
+        ({"link_id": "level"}, "two rules are called `level`"),
+        ({"args": {"?principal": 'Team::"t"'}}, "`args` lacks `?resource`"),
+        ({"args": ARGS | {"?action": 'A::"a"'}}, "names a slot that `viewer` does not have"),
+        ({"args": ARGS | {"?resource": "Doc"}}, "`?resource`: "),
+        ({"args": None}, "a link needs"),
+    ],
+)
+def test_a_bad_link_is_refused(box, change, message):
+    result = authorize(box, links=[LINK | change])
+    assert (result.returncode, result.stdout) == (1, "")
+    assert message in result.stderr
+
+
+def test_a_temporal_rule_is_refused_rather_than_taken_as_false(box):
+    rule = 'permit (); forbid () when temporal { ever Action::"view"::request{} };'
+    result = authorize(box, policies=rule, links=[])
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "use `dwcheck replay`" in result.stderr

@@ -1,0 +1,107 @@
+"""The formatter."""
+
+import random
+import re
+
+import pytest
+from dwcheck_files import POLICY
+from harness import ROOT, output
+
+UNTIDY = """
+  // Header.
+
+
+import "a";import "b"; // two packs
+def cedar big( ?x ){?x>3};
+// About the rule.
+@id( "x" )@ask forbid(principal is Ops::Agent,action in[Ops::Action::"Push"],resource in Ops::Repo::"r")
+when{context.input.branch like"release/*"&& // why
+!big(context.input.size- -1)||[1,2].contains({a:1}["a"])&&context.input.branch!="some/long/name"&&principal!=resource}
+unless temporal{ever Ops::Action::"Test"::response{input.branch like["a*"]except"ab"}
+// The last word.
+};permit();
+"""
+
+TIDY = """\
+// Header.
+
+import "a";
+import "b"; // two packs
+
+def cedar big(?x) { ?x > 3 };
+
+// About the rule.
+@id("x")
+@ask
+forbid (
+  principal is Ops::Agent,
+  action in [Ops::Action::"Push"],
+  resource in Ops::Repo::"r"
+)
+when {
+  context.input.branch like "release/*" // why
+  && !big(context.input.size - -1)
+  || [1, 2].contains({ a: 1 }["a"])
+    && context.input.branch != "some/long/name"
+    && principal != resource
+}
+unless temporal {
+  ever Ops::Action::"Test"::response{ input.branch like ["a*"] except "ab" }
+  // The last word.
+};
+
+permit ();
+"""
+
+
+def formatted(box, text):
+    result = box.dwcheck("format", "-", input=text)
+    assert result.stderr == ""
+    return output(result)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [(UNTIDY, TIDY), (TIDY, TIDY), (POLICY, POLICY), (" \n", ""), ("//only  ", "//only\n")],
+)
+def test_layout(box, text, expected):
+    assert formatted(box, text) == expected
+
+
+def test_a_comment_survives_between_any_two_tokens(box):
+    seeds = sorted((ROOT / "tests/fuzz/seeds/policy").glob("*.dw"))
+    token = r'"(?:\\.|[^"\\])*"|\d+|[?$]?\w+|::|[=!<>]=|&&|\|\||\S'
+    tokens = [word for seed in seeds for word in re.findall(token, seed.read_text())]
+    for seed in range(40):
+        chance = random.Random(seed)
+        gaps = [" ", "\n"] * (1 + seed) + [" // c{}\n", "\n\n// c{}\n"]
+        text = "".join(word + chance.choice(gaps).format(at) for at, word in enumerate(tokens))
+        once = formatted(box, text)
+        assert re.findall(r"// c\d+", once) == re.findall(r"// c\d+", text)
+        assert re.findall(token, re.sub("//.*", "", once)) == tokens
+        assert formatted(box, once) == once, f"seed {seed}"
+
+
+def test_check_then_write(box):
+    path = box.write("real.dw", "", mode=0o640)
+    path.write_bytes(UNTIDY.replace("\n", "\r\n").encode())
+    (box.workspace / "link.dw").symlink_to("real.dw")
+    before = box.dwcheck("format", "--check", "link.dw")
+    assert (before.returncode, before.stdout) == (2, "")
+    assert before.stderr.startswith("link.dw:1:1: error: this file is not formatted")
+
+    assert output(box.dwcheck("format", "--write", "link.dw")) == ""
+    assert path.read_bytes() == TIDY.replace("\n", "\r\n").encode()
+    assert path.stat().st_mode & 0o777 == 0o640
+    assert sorted(each.name for each in box.workspace.iterdir()) == ["link.dw", "real.dw"]
+    assert output(box.dwcheck("format", "--check", "link.dw")) == ""
+
+
+def test_text_that_does_not_parse_is_left_alone(box):
+    path = box.write("policy.dw", "permit(  principal")
+    printed = box.dwcheck("format", path)
+    assert output(printed) == "permit(  principal"
+    assert "error: expected `)`, but the file ends" in printed.stderr
+    assert box.dwcheck("format", "--write", path).returncode == 2
+    assert box.dwcheck("format", "--check", path).returncode == 2
+    assert path.read_text() == "permit(  principal"
