@@ -79,7 +79,7 @@ void dw_egress_judge_step(struct dw_judge *judge, const struct dw_step *step,
         [DW_SUBJECT_WEBSOCKET] = DW_ACTION_WEBSOCKET_CONNECT,
     };
     if (step->kind == DW_STEP_IGNORES_LENGTH) {
-        verdict->allowed = false;
+        verdict->allowed = !dw_judge_reads_input(judge, "body_bytes");
         return;
     }
     const struct dw_subject *subject = &step->subject;

@@ -32,8 +32,8 @@ static bool answer_question(struct link *link, struct dw_str question, struct dw
     struct dw_answer answer = { .allowed = true };
     DW_CODEC_NUMBER(&codec, answer.id);
     // Before any verdict, so that an event in between makes the stamp stale.
-    answer.stamp.count = link->egress->epoch->count;
     answer.stamp.valid_until = link->egress->epoch->valid_until;
+    answer.stamp.count = link->egress->epoch->count;
 
     struct dw_verdict verdict;
     for (uint32_t index = 0; answer.allowed && codec.in.len > 0; index++) {

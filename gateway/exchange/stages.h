@@ -1,0 +1,26 @@
+// gateway/exchange/stages.h: what the files of this folder share.
+#pragma once
+
+#include "gateway/exchange/exchange.h"
+
+#define DW_OWN_REPLY_HEADER "x-strands-box-egress"
+
+// `mark` is the value of DW_OWN_REPLY_HEADER, or NULL.
+void dw_exchange_answer(struct dw_exchange *exchange, int status, const char *mark,
+                        const char *text);
+// Answers for a peer that is dead.
+void dw_exchange_answer_for_peer(struct dw_exchange *exchange);
+
+// Fills in the subject and the call's head, or refuses.
+void dw_exchange_inspect(struct dw_exchange *exchange);
+void dw_exchange_gather(struct dw_exchange *exchange);
+// Asks for a DW_STEP_DECIDE or DW_STEP_REDECIDE that covers all that has been read so far.
+void dw_exchange_ask(struct dw_exchange *exchange, enum dw_step_kind kind);
+// Acts on its answer, if that has come.
+bool dw_exchange_hear(struct dw_exchange *exchange);
+bool dw_exchange_is_fresh(const struct dw_exchange *exchange);
+void dw_exchange_start(struct dw_exchange *exchange);
+bool dw_exchange_upload(struct dw_exchange *exchange);
+bool dw_exchange_download(struct dw_exchange *exchange);
+
+struct dw_step dw_exchange_response_step(const struct dw_exchange *exchange, int status);

@@ -1,0 +1,45 @@
+// gateway/link.h: questions to the supervisor, which alone can judge.
+//
+// Questions asked in one turn of the loop leave in one write, and are carried out in order.
+#pragma once
+
+#include "config/egress/wire.h"
+#include "gateway/io/stream.h"
+
+// A zeroed question is ready to be asked.
+struct dw_question {
+    enum { DW_QUESTION_IDLE, DW_QUESTION_PENDING, DW_QUESTION_ANSWERED } state;
+    struct dw_answer answer;
+    struct dw_arena *arena; // Keeps the text of a denial.
+    struct dw_task *asker;
+    struct dw_question *prev, *next;
+};
+
+struct dw_link {
+    struct dw_task task;
+    struct dw_stream stream;
+    const struct dw_shared_epoch *epoch;
+    struct dw_question *pending;
+    uint64_t last_id;
+    struct dw_task *on_lost; // Woken when the supervisor is gone.
+};
+
+DW_MUST_CHECK bool dw_link_open(struct dw_link *link, int fd, const struct dw_shared_epoch *epoch,
+                                struct dw_task *on_lost);
+
+void dw_link_ask(struct dw_link *link, struct dw_step *steps, size_t count,
+                 struct dw_question *question, struct dw_arena *arena, struct dw_task *asker);
+// For a step whose answer nobody needs.
+void dw_link_tell(struct dw_link *link, struct dw_step step);
+void dw_link_cancel(struct dw_link *link, struct dw_question *question);
+// Waits until all that was asked has been sent.
+void dw_link_drain(struct dw_link *link);
+
+// Appends a question's frame, for use without a link.
+void dw_link_encode(struct dw_buf *out, uint64_t id, struct dw_step *steps, size_t count);
+
+// The answer, once; NULL until it has come.
+const struct dw_answer *dw_question_take(struct dw_question *question);
+
+// Whether nothing has happened since that verdict. It vouches for the bytes read before the call.
+bool dw_link_is_fresh(const struct dw_link *link, struct dw_stamp stamp);

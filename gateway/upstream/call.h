@@ -1,0 +1,64 @@
+// gateway/upstream/call.h: one request, WebSocket or tunnel to an upstream server, through libcurl.
+//
+// A call sends all that it is given: whatever is put in `outgoing` must have been judged.
+#pragma once
+
+#include "gateway/http/parser.h"
+#include "gateway/upstream/pool.h"
+
+enum dw_call_kind { DW_CALL_HTTP, DW_CALL_WEBSOCKET, DW_CALL_TUNNEL };
+
+enum dw_call_state {
+    DW_CALL_IDLE,
+    DW_CALL_RUNNING,
+    DW_CALL_DONE,
+    DW_CALL_UNREACHABLE, // Nothing was sent, so it may be started again with another address.
+    DW_CALL_FAILED,
+};
+
+struct dw_call {
+    enum dw_call_kind kind;
+    struct dw_arena *arena;
+    struct dw_task *owner;
+
+    const char *host;
+    uint16_t port;
+    const char *address, *proxy; // Dial this address, or go through this proxy.
+    bool tls, http2;
+
+    const char *method, *target;
+    struct dw_headers headers, trailers;
+    bool has_body;
+    int64_t length; // -1 if it is not known.
+    struct dw_queue outgoing;
+    bool outgoing_ended;
+
+    enum dw_call_state state;
+    bool connected; // From here on, bytes may have been sent.
+    const char *error;
+    struct dw_http_message reply;
+
+    struct dw_pool *pool;
+    CURL *easy;
+    struct curl_slist *header_list, *connect_to;
+    size_t sent; // Bytes of `outgoing` that are sent, but kept for a second try.
+    size_t head_size;
+    bool cannot_rewind, moved;
+    int paused;
+    struct dw_duplex *duplex;
+};
+
+void dw_call_start(struct dw_call *call, struct dw_pool *pool);
+// Call it after filling `outgoing` or emptying `reply.body`. Returns whether bytes moved.
+bool dw_call_advance(struct dw_call *call);
+// Closes the connection, unless the call is done and it can be kept. The queues stay.
+void dw_call_stop(struct dw_call *call);
+
+// For the files of this folder.
+void dw_call_fail(struct dw_call *call, const char *error);
+void dw_call_finished(struct dw_call *call, CURLcode code);
+DW_MUST_CHECK bool dw_transfer_prepare(struct dw_call *call);
+bool dw_transfer_advance(struct dw_call *call);
+DW_MUST_CHECK bool dw_duplex_begin(struct dw_call *call);
+bool dw_duplex_advance(struct dw_call *call);
+void dw_duplex_free(struct dw_call *call);

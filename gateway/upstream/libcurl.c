@@ -1,0 +1,29 @@
+#include "gateway/upstream/libcurl.h"
+
+bool dw_libcurl_start(void)
+{
+    return curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+}
+
+bool dw_libcurl_add_line(struct curl_slist **list, const char *line)
+{
+    struct curl_slist *longer = curl_slist_append(*list, line);
+    if (longer)
+        *list = longer;
+    return longer != NULL;
+}
+
+bool dw_libcurl_add_headers(struct curl_slist **list, const struct dw_headers *fields,
+                            const char *if_empty)
+{
+    dw_autobuf struct dw_buf line = { 0 };
+    for (size_t i = 0; i < fields->count; i++) {
+        dw_buf_clear(&line);
+        dw_buf_add_text(&line, fields->items[i].name);
+        dw_buf_add_text(&line, *fields->items[i].value ? ": " : if_empty);
+        dw_buf_add_text(&line, fields->items[i].value);
+        if (line.failed || !dw_libcurl_add_line(list, line.data))
+            return false;
+    }
+    return true;
+}

@@ -1,0 +1,15 @@
+import pytest
+from network_box import NetworkBox
+
+from mocks import Mocks
+
+
+@pytest.fixture
+def mocks(tmp_path):
+    with Mocks(tmp_path) as made:
+        yield made
+
+
+@pytest.fixture
+def net(box, mocks):
+    return NetworkBox(box, mocks)
