@@ -1,0 +1,39 @@
+// config/mcp/plan.h: the [mcp.<n>] tables, checked.
+#pragma once
+
+#include "config/plan.h"
+
+struct dw_loader; // config/plan/loader.h
+
+enum dw_mcp_type { DW_MCP_STDIO, DW_MCP_HTTP, DW_MCP_RUN_CODE };
+
+struct dw_mcp_server {
+    const char *name;
+    const char *namespace; // Of its tools' actions.
+    enum dw_mcp_type type;
+    size_t process; // An index into `processes`.
+    bool wildcards, hold_changes;
+    bool log_arguments, log_results;
+};
+
+// Anything that the broker may start: a server, an interpreter, a check, a middleware program.
+struct dw_mcp_process {
+    struct dw_process_plan plan;
+    struct dw_limits limits;
+    bool takes_arguments;
+};
+
+struct dw_mcp_plan {
+    struct dw_mcp_server *servers;
+    size_t server_count;
+    struct dw_mcp_process *processes;
+    size_t process_count;
+    struct dw_strings namespaces; // Of all the servers.
+    const char *settings;         // What the broker needs to know, as JSON.
+};
+
+// The tables that the egress plan is read from: the config's, and a route for each HTTP server that
+// has a credential. NULL on failure.
+const struct dw_toml *dw_load_mcp_routes(struct dw_loader *loader);
+// Sets `plan->mcp` if there are servers. Call it after dw_load_processes.
+DW_MUST_CHECK bool dw_load_mcp(struct dw_loader *loader);
