@@ -219,7 +219,7 @@ static bool differs_where_read(const struct dw_checker *checker, struct dw_envir
 }
 
 struct visitor {
-    void (*visit)(struct dw_checker *checker, void *context);
+    dw_visit *visit;
     void *context;
 };
 
@@ -250,8 +250,7 @@ static void visit_action(struct dw_checker *checker, const struct dw_schema_acti
     }
 }
 
-bool dw_check_environments(struct dw_checker *checker,
-                           void (*visit)(struct dw_checker *checker, void *context), void *context)
+bool dw_check_environments(struct dw_checker *checker, dw_visit *visit, void *context)
 {
     const struct dw_schema *schema = checker->schema;
     const struct dw_scope *scope = &checker->rule->action;
@@ -267,8 +266,10 @@ bool dw_check_environments(struct dw_checker *checker,
                 visit_action(checker, &schema->actions[i], visitor);
         }
     }
-    if (checker->environment.action)
-        return true;
-    enter(checker, checker->environment, visitor);
-    return false;
+    return checker->environment.action != NULL;
+}
+
+void dw_check_without_environment(struct dw_checker *checker, dw_visit *visit, void *context)
+{
+    enter(checker, (struct dw_environment){ 0 }, (struct visitor){ visit, context });
 }

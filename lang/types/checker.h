@@ -11,7 +11,7 @@
 
 enum { DW_RULE_ERRORS_MAX = 100 };
 
-// All NULL when a rule's scope admits nothing, so that its other errors are still found.
+// All NULL when a rule's scope admits nothing.
 struct dw_environment {
     const struct dw_schema_action *action;
     const struct dw_entity_type *principal, *resource;
@@ -62,10 +62,13 @@ const struct dw_type *dw_check_shape(const struct dw_type *type);
 void dw_check_report_attribute(struct dw_checker *checker, struct dw_span span, const char *owner,
                                const struct dw_type *record, struct dw_str name);
 
+typedef void dw_visit(struct dw_checker *checker, void *context);
+
 // Calls `visit` in the environments of the checker's rule, but for those that differ from the last
 // only in variables that it did not read. False if the scope admits none.
-bool dw_check_environments(struct dw_checker *checker,
-                           void (*visit)(struct dw_checker *checker, void *context), void *context);
+bool dw_check_environments(struct dw_checker *checker, dw_visit *visit, void *context);
+// Calls it once with variables of no known type, to find the other errors of such a rule.
+void dw_check_without_environment(struct dw_checker *checker, dw_visit *visit, void *context);
 
 // guards.c
 

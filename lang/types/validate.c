@@ -77,9 +77,11 @@ static void check_cedar(struct dw_checker *checker)
 
     struct outlook outlook = { 0 };
     bool admitted = dw_check_environments(checker, check_clauses, &outlook);
-    if (checker->reported_count || (admitted && outlook.possible))
+    if (!admitted && checker->reported_count)
+        dw_check_without_environment(checker, check_clauses, &outlook);
+    if (checker->reported_count || outlook.possible)
         return;
-    if (admitted && outlook.blocker) {
+    if (outlook.blocker) {
         dw_diag_add(checker->diags, DW_SEVERITY_ERROR, DW_CODE_IMPOSSIBLE, outlook.blocker->span,
                     "this rule can never match: this condition is always %s",
                     outlook.blocker->unless ? "true" : "false");
@@ -139,7 +141,8 @@ static void check_all_embedded(struct dw_checker *checker, enum dw_expr_kind kin
 {
     for (size_t i = 0; i < checker->policy->rule_count; i++) {
         begin_rule(checker, i);
-        dw_check_environments(checker, check_embedded_clauses, &kind);
+        if (!dw_check_environments(checker, check_embedded_clauses, &kind))
+            dw_check_without_environment(checker, check_embedded_clauses, &kind);
     }
 }
 

@@ -247,15 +247,13 @@ TEST(a_provider_result_gets_its_enums_and_is_checked)
         { "{}", "`result.risks` is required" },
     };
     FIXTURE(fixture);
-    const struct dw_providers *providers = dw_providers_parse(
-        &fixture.arena,
-        json_source(&fixture, PROVIDER(
-                                  "'outputType': {'paramType': 'record', 'required': ['risks'],"
-                                  " 'fields': {'risks': {'paramType': 'set', 'items':"
-                                  " {'paramType': 'entity', 'entityType': 'N::Risk'}}}},"
-                                  " 'implementation': {'kind': 'program', 'command': ['scan', "
-                                  "'-q']}") ", 'entityTypes': {'N::Risk': {'enum': ['ok']}}}"),
-        &fixture.diags);
+    static const char declarations[] =
+        "{'entityTypes': {'N::Risk': {'enum': ['ok']}}, 'availableProviders': {'N::F': {"
+        " 'outputType': {'paramType': 'record', 'required': ['risks'], 'fields': {'risks':"
+        " {'paramType': 'set', 'items': {'paramType': 'entity', 'entityType': 'N::Risk'}}}},"
+        " 'implementation': {'kind': 'program', 'command': ['scan', '-q']}}}}";
+    const struct dw_providers *providers =
+        dw_providers_parse(&fixture.arena, json_source(&fixture, declarations), &fixture.diags);
     const struct dw_provider *provider = dw_providers_find(providers, DW_STR("N::F"));
     assert_non_null(provider);
     assert_true(provider->kind == DW_PROVIDER_PROGRAM && provider->command.count == 2);
