@@ -217,14 +217,26 @@ static void write_joint(struct formatter *formatter, size_t index, size_t indent
 static void write_split(struct formatter *formatter, struct run run, enum joint joint)
 {
     size_t indent = run.indent + (joint == KEYWORD ? INDENT : 0);
+    size_t inner_ifs = 0; // Their `then` and `else` wait for a split of their own.
+    bool own_if_next = true;
     struct run part = run;
     for (size_t i = run.from; i < run.to; i = formatter->words[i].last + 1) {
-        if (joint_of(&formatter->words[i]) != joint)
+        const struct dw_word *word = &formatter->words[i];
+        if (joint == BRANCH && word->kind == DW_T_IF) {
+            inner_ifs += !own_if_next;
+            own_if_next = false;
+        }
+        if (inner_ifs > 0) {
+            inner_ifs -= word->kind == DW_T_ELSE;
             continue;
+        }
+        if (joint_of(word) != joint)
+            continue;
+        own_if_next = word->kind == DW_T_ELSE;
         part.to = i;
         write_run(formatter, part);
         write_joint(formatter, i, indent);
-        part = (struct run){ i + 1, run.to, indent };
+        part = (struct run){ i + 1, run.to, indent + (word->kind == DW_T_THEN ? INDENT : 0) };
     }
     write_run(formatter, part);
 }

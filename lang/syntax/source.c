@@ -11,6 +11,13 @@ static const struct dw_span nowhere;
 static struct dw_position advance(struct dw_position position, struct dw_str text, size_t from,
                                   size_t to)
 {
+    // Only the last line has to be read byte by byte, unless a carriage return may end one.
+    if (from < to && !memchr(text.data + from, '\r', to - from)) {
+        for (const char *end; (end = memchr(text.data + from, '\n', to - from));) {
+            position = (struct dw_position){ position.line + 1, 1 };
+            from = (size_t)(end - text.data) + 1;
+        }
+    }
     for (size_t at = from; at < to; at++) {
         char byte = text.data[at];
         if (byte == '\n' || (byte == '\r' && (at + 1 == text.len || text.data[at + 1] != '\n')))
@@ -96,10 +103,24 @@ static bool decode_utf16(struct dw_str bytes, bool big_endian, struct dw_buf *ou
     return bytes.len == 0;
 }
 
+// Most files are all ASCII, which needs no decoding.
+static size_t valid_prefix(struct dw_str text)
+{
+    size_t ascii = 0;
+    for (uint64_t bytes; text.len - ascii >= sizeof bytes; ascii += sizeof bytes) {
+        memcpy(&bytes, text.data + ascii, sizeof bytes);
+        if (bytes & UINT64_C(0x8080808080808080))
+            break;
+    }
+    struct dw_str checked;
+    dw_str_take(&text, ascii, &checked);
+    return ascii + dw_utf8_valid_prefix(text);
+}
+
 static bool check_is_text(const struct dw_source *source, struct dw_diags *diags)
 {
     struct dw_str text = source->text;
-    size_t valid = dw_utf8_valid_prefix(text);
+    size_t valid = valid_prefix(text);
     const char *nul = valid ? memchr(text.data, '\0', valid) : NULL;
     if (!nul && valid == text.len)
         return true;

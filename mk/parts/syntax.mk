@@ -8,3 +8,8 @@ EXTRA_SOURCES += stdlib/embedded.c
 build/gen/stdlib/embedded.c: scripts/embed.sh $(STDLIB_FILES) $(shell find stdlib -type d)
 	@mkdir -p $(@D)
 	@scripts/embed.sh $(STDLIB_FILES) >$@
+
+.PHONY: bench-dwcheck
+bench-dwcheck: build/dwcheck
+	@$(MAKE) -s $(DOGWOOD) $(CEDAR)
+	@python3 -B tests/bench/dwcheck/load.py --dwcheck $< --dogwood $(DOGWOOD) --cedar $(CEDAR)

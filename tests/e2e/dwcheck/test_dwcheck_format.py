@@ -14,9 +14,11 @@ UNTIDY = """
 import "a";import "b"; // two packs
 def cedar big( ?x ){?x>3};
 // About the rule.
-@id( "x" )@ask forbid(principal is Ops::Agent,action in[Ops::Action::"Push"],resource in Ops::Repo::"r")
+@id( "x" )@ask forbid(principal is Ops::Agent,action in[Ops::Action::"Push"]
+,resource in Ops::Repo::"r")
 when{context.input.branch like"release/*"&& // why
-!big(context.input.size- -1)||[1,2].contains({a:1}["a"])&&context.input.branch!="some/long/name"&&principal!=resource}
+!big(context.input.size- -1)||[1,2].contains({a:1}["a"])
+&&context.input.branch!="some/long/name"&&principal!=resource}
 unless temporal{ever Ops::Action::"Test"::response{input.branch like["a*"]except"ab"}
 // The last word.
 };permit();
