@@ -117,6 +117,39 @@ static void check_reserved(const struct dw_policy *policy, struct dw_diags *diag
     }
 }
 
+// Lowered to Cedar, the enum `A::B` is called `A_B`.
+static bool lowers_alike(struct dw_str a, struct dw_str b)
+{
+    size_t i = 0, j = 0;
+    while (i < a.len && j < b.len &&
+           (a.data[i] == ':' ? '_' : a.data[i]) == (b.data[j] == ':' ? '_' : b.data[j])) {
+        i += a.data[i] == ':' ? 2 : 1;
+        j += b.data[j] == ':' ? 2 : 1;
+    }
+    return i == a.len && j == b.len;
+}
+
+static void check_enum_names(const struct dw_schema *schema, const struct dw_providers *providers,
+                             struct dw_diags *diags)
+{
+    for (size_t i = 0; i < providers->enum_count; i++) {
+        struct dw_str name = providers->enums[i].name;
+        const struct dw_entity_type *rival = dw_schema_entity_type(schema, name);
+        for (size_t j = 0; !rival && j < schema->entity_type_count; j++) {
+            if (lowers_alike(name, dw_base_name(schema->entity_types[j].name)))
+                rival = &schema->entity_types[j];
+        }
+        for (size_t j = 0; !rival && j < i; j++) {
+            if (lowers_alike(name, providers->enums[j].name))
+                rival = &providers->enums[j];
+        }
+        if (rival)
+            dw_diag_error(diags, ((struct dw_span){ providers->source, 0, 0 }),
+                          "the providers' enum `%.*s` clashes with the entity type `%.*s`",
+                          DW_STR_ARGS(name), DW_STR_ARGS(rival->name));
+    }
+}
+
 bool dw_policy_lower(struct dw_policy *policy, const struct dw_schema *schema,
                      const struct dw_event_schema *events, const struct dw_providers *providers,
                      struct dw_diags *diags)
@@ -135,5 +168,7 @@ bool dw_policy_lower(struct dw_policy *policy, const struct dw_schema *schema,
         check_provider_arguments(policy->provider_calls[i], diags);
     if (schema)
         check_reserved(policy, diags);
+    if (schema && providers)
+        check_enum_names(schema, providers, diags);
     return diags->errors == errors;
 }

@@ -56,6 +56,8 @@ static bool read_record(struct reader *reader, const json_t *json, const struct 
 static bool read_entity(struct reader *reader, const json_t *json, const struct dw_type **out)
 {
     struct dw_str name;
+    if (json_object_get(json, "fields") || json_object_get(json, "items"))
+        return dw_fail(&reader->err, 0, "an entity has no `fields` or `items`");
     if (!dw_json_copy_string(reader->arena, json_object_get(json, "entityType"), "`entityType`",
                              &name, &reader->err))
         return false;
@@ -88,6 +90,8 @@ static bool read_type(struct reader *reader, const json_t *json, const struct dw
         !dw_json_expect(written, JSON_STRING, "`paramType`", &reader->err))
         return false;
     struct dw_str name = dw_json_str(written);
+    if (json_object_get(json, "entityType") && !dw_str_is(name, "entity"))
+        return dw_fail(&reader->err, 0, "with an `entityType`, `paramType` must be \"entity\"");
     if (dw_str_is(name, "record"))
         return read_record(reader, json, out);
     if (dw_str_is(name, "entity"))

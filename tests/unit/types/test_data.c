@@ -274,6 +274,8 @@ TEST(bad_providers_name_the_cause)
 {
     static const char *const cases[][2] = {
         { "[]", "`availableProviders` is missing" },
+        { PROVIDER("'outputType': {'paramType': 'entiy', 'entityType': 'N::E'}") "}",
+          "`paramType` must be \"entity\"" },
         { PROVIDER("'x': 1") "}", "provider `N::F`: `outputType`: the type is missing" },
         { PROVIDER("'outputType': {'paramType': 'entity', 'entityType': 'N::E'}") "}",
           "`N::E` is not an enum of `entityTypes`" },

@@ -206,6 +206,29 @@ TEST(provider_calls)
     run(ON_PUSH "when { ", " };", NULL, rows, DW_COUNT(rows));
 }
 
+TEST(lowering_refuses_names_that_it_needs)
+{
+    static const struct row rows[] = {
+        { "entity Scan_Risks;", NULL },
+        { "namespace Scan { entity Risk; }", "clashes with the entity type `Scan::Risk`" },
+        { "namespace App { entity Scan_Risk; }", "clashes with the entity type `App::Scan_Risk`" },
+        { "entity E; action a appliesTo { principal: E, resource: E, context: { providers: {} } };",
+          "declares `providers`, which is a reserved name" },
+    };
+    for (size_t i = 0; i < DW_COUNT(rows); i++) {
+        FIXTURE(fixture);
+        const struct dw_source *source =
+            types_source(&fixture, "permit () when { Scan::Text(\"a\").hits < 1 };");
+        dw_autopolicy struct dw_policy *policy = dw_policy_parse(&source, 1, NULL, &fixture.diags);
+        const struct dw_providers *providers = dw_providers_parse(
+            &fixture.arena, types_source(&fixture, providers_text), &fixture.diags);
+        bool lowered = dw_policy_lower(policy, types_schema(&fixture, rows[i].text), NULL,
+                                       providers, &fixture.diags);
+        types_expect(&fixture, rows[i].text, rows[i].error);
+        assert_int_equal(lowered, rows[i].error == NULL);
+    }
+}
+
 TEST(each_mistake_is_reported_once_with_its_place)
 {
     FIXTURE(fixture);
@@ -231,6 +254,7 @@ int main(void)
         cmocka_unit_test(temporal_conditions),
         cmocka_unit_test(horizons_and_pins),
         cmocka_unit_test(provider_calls),
+        cmocka_unit_test(lowering_refuses_names_that_it_needs),
         cmocka_unit_test(each_mistake_is_reported_once_with_its_place),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
