@@ -129,9 +129,10 @@ static bool lowers_alike(struct dw_str a, struct dw_str b)
     return i == a.len && j == b.len;
 }
 
-static void check_enum_names(const struct dw_schema *schema, const struct dw_providers *providers,
-                             struct dw_diags *diags)
+static void check_enum_names(const struct dw_policy *policy, struct dw_diags *diags)
 {
+    const struct dw_schema *schema = policy->schema;
+    const struct dw_providers *providers = policy->providers;
     for (size_t i = 0; i < providers->enum_count; i++) {
         struct dw_str name = providers->enums[i].name;
         const struct dw_entity_type *rival = dw_schema_entity_type(schema, name);
@@ -143,7 +144,7 @@ static void check_enum_names(const struct dw_schema *schema, const struct dw_pro
             if (lowers_alike(name, providers->enums[j].name))
                 rival = &providers->enums[j];
         }
-        if (rival)
+        if (rival && dw_policy_uses_enum(policy, &providers->enums[i]))
             dw_diag_error(diags, ((struct dw_span){ providers->source, 0, 0 }),
                           "the providers' enum `%.*s` clashes with the entity type `%.*s`",
                           DW_STR_ARGS(name), DW_STR_ARGS(rival->name));
@@ -169,6 +170,6 @@ bool dw_policy_lower(struct dw_policy *policy, const struct dw_schema *schema,
     if (schema)
         check_reserved(policy, diags);
     if (schema && providers)
-        check_enum_names(schema, providers, diags);
+        check_enum_names(policy, diags);
     return diags->errors == errors;
 }

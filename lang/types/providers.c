@@ -1,5 +1,6 @@
 #include "lang/types/providers.h"
 
+#include "lang/policy.h"
 #include "lang/types/conform.h"
 
 const struct dw_provider *dw_providers_find(const struct dw_providers *providers,
@@ -40,6 +41,41 @@ const struct dw_type *dw_provider_output(const struct dw_providers *providers,
     for (size_t i = 1; last && i < call->step_count; i++)
         last = dw_provider_method(provider, call->steps[i].name);
     return last ? last->output : NULL;
+}
+
+static bool mentions(const struct dw_type *type, const struct dw_entity_type *wanted)
+{
+    for (size_t i = 0; type->kind == DW_RECORD && i < type->count; i++) {
+        if (mentions(type->attributes[i].type, wanted))
+            return true;
+    }
+    return type->kind == DW_SET ? mentions(type->element, wanted) : type == &wanted->type;
+}
+
+static bool function_mentions(const struct dw_provider_function *function,
+                              const struct dw_entity_type *wanted)
+{
+    for (size_t i = 0; i < function->argument_count; i++) {
+        if (mentions(function->arguments[i], wanted))
+            return true;
+    }
+    return mentions(function->output, wanted);
+}
+
+bool dw_policy_uses_enum(const struct dw_policy *policy, const struct dw_entity_type *type)
+{
+    for (size_t i = 0; i < policy->provider_call_count; i++) {
+        const struct dw_provider_call *call = policy->provider_calls[i];
+        const struct dw_provider *provider =
+            dw_providers_find(policy->providers, call->steps[0].name);
+        for (size_t step = 0; provider && step < call->step_count; step++) {
+            const struct dw_provider_function *function =
+                step ? dw_provider_method(provider, call->steps[step].name) : &provider->function;
+            if (function && function_mentions(function, type))
+                return true;
+        }
+    }
+    return false;
 }
 
 // Leaves alone what does not fit the type, for the check to report. False if memory runs out.

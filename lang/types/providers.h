@@ -4,6 +4,8 @@
 #include "base/error.h"
 #include "lang/types/schema.h"
 
+struct dw_policy;
+
 enum { DW_PROVIDERS_MAX = 1000 };
 
 // A provider itself, or one of its methods.
@@ -52,6 +54,9 @@ const struct dw_entity_type *dw_providers_enum(const struct dw_providers *provid
 // The declared type of the whole call. NULL if the provider or a method is undeclared.
 const struct dw_type *dw_provider_output(const struct dw_providers *providers,
                                          const struct dw_provider_call *call);
+
+// Whether a call of the lowered policy takes or returns one of the providers' enums.
+bool dw_policy_uses_enum(const struct dw_policy *policy, const struct dw_entity_type *type);
 
 // Checks what a provider returned against `type`, and turns the bare ids of enums into entities.
 // The error starts "nonconforming provider output: ".

@@ -218,7 +218,7 @@ TEST(lowering_refuses_names_that_it_needs)
     for (size_t i = 0; i < DW_COUNT(rows); i++) {
         FIXTURE(fixture);
         const struct dw_source *source =
-            types_source(&fixture, "permit () when { Scan::Text(\"a\").hits < 1 };");
+            types_source(&fixture, "permit () when { Scan::Text(\"a\").risk([]) };");
         dw_autopolicy struct dw_policy *policy = dw_policy_parse(&source, 1, NULL, &fixture.diags);
         const struct dw_providers *providers = dw_providers_parse(
             &fixture.arena, types_source(&fixture, providers_text), &fixture.diags);
