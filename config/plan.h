@@ -85,6 +85,7 @@ struct dw_flags {
     struct dw_strings baselines; // --baseline FILE: a policy, or a config if it ends in .toml
     const char *timeout;
     bool clear_env, no_network;
+    bool no_config; // Do not look for ./box.toml.
 };
 
 enum dw_plan_purpose {

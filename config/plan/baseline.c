@@ -62,8 +62,8 @@ static bool merge(struct dw_loader *loader, struct dw_toml *table, const struct 
 static bool load_named_policy(struct dw_loader *loader, const struct dw_toml *node,
                               const char *file)
 {
-    const char *folder = dw_place_folder(loader->arena, file);
-    struct dw_place place;
+    const char *folder = dw_path_folder(loader->arena, file);
+    struct dw_host_path place;
     if (!folder)
         return dw_fail_memory(loader->err);
     return dw_expect_string(node, loader->err) &&
@@ -71,7 +71,7 @@ static bool load_named_policy(struct dw_loader *loader, const struct dw_toml *no
            dw_load_policy_file(loader, &place);
 }
 
-static bool load_config(struct dw_loader *loader, const struct dw_place *place)
+static bool load_config(struct dw_loader *loader, const struct dw_host_path *place)
 {
     struct dw_toml *root = NULL;
     if (!dw_load_baseline_config(loader, place, &root))
@@ -93,7 +93,7 @@ static bool load_config(struct dw_loader *loader, const struct dw_place *place)
 
 static bool load_baseline(struct dw_loader *loader, const char *label, const char *name)
 {
-    struct dw_place place;
+    struct dw_host_path place;
     if (!dw_place_find(loader, DW_FROM(label), loader->cwd, name, &place))
         return false;
     return dw_str_ends(dw_str_of(name), DW_STR(".toml")) ? load_config(loader, &place)

@@ -5,7 +5,7 @@
 #include "config/trust.h"
 
 // The floor protects these files by path, which a second name would get around.
-static bool check_protectable(struct dw_loader *loader, const struct dw_place *place)
+static bool check_protectable(struct dw_loader *loader, const struct dw_host_path *place)
 {
     if (!dw_place_require(loader, place, S_IFREG))
         return false;
@@ -16,7 +16,7 @@ static bool check_protectable(struct dw_loader *loader, const struct dw_place *p
     return true;
 }
 
-static struct dw_toml *read_config(struct dw_loader *loader, const struct dw_place *place,
+static struct dw_toml *read_config(struct dw_loader *loader, const struct dw_host_path *place,
                                    const char *name, struct dw_buf *text)
 {
     if (!check_protectable(loader, place) ||
@@ -26,7 +26,7 @@ static struct dw_toml *read_config(struct dw_loader *loader, const struct dw_pla
     return dw_toml_parse(loader->arena, name, dw_buf_str(text), loader->err);
 }
 
-bool dw_load_baseline_config(struct dw_loader *loader, const struct dw_place *place,
+bool dw_load_baseline_config(struct dw_loader *loader, const struct dw_host_path *place,
                              struct dw_toml **out)
 {
     dw_autobuf struct dw_buf text = { 0 };
@@ -57,9 +57,9 @@ static bool check_trust(struct dw_loader *loader)
 static bool load_own_config(struct dw_loader *loader, const char *name, struct dw_origin origin)
 {
     struct dw_plan *plan = loader->plan;
-    struct dw_place file;
-    struct dw_place folder;
-    const char *folder_name = strchr(name, '/') ? dw_place_folder(loader->arena, name) : ".";
+    struct dw_host_path file;
+    struct dw_host_path folder;
+    const char *folder_name = strchr(name, '/') ? dw_path_folder(loader->arena, name) : ".";
     if (!folder_name)
         return dw_fail_memory(loader->err);
     if (!dw_place_find(loader, origin, loader->cwd, name, &file) ||
@@ -92,7 +92,7 @@ bool dw_load_config(struct dw_loader *loader)
     loader->directory = loader->cwd;
     if (loader->flags->config) {
         ok = load_own_config(loader, loader->flags->config, DW_FROM("--config"));
-    } else if (exists_here("box.toml")) {
+    } else if (!loader->flags->no_config && exists_here("box.toml")) {
         ok = load_own_config(loader, "box.toml", DW_FROM("box.toml"));
     } else {
         loader->root = dw_toml_parse(loader->arena, "box.toml", DW_STR(""), loader->err);
@@ -106,7 +106,7 @@ bool dw_load_config(struct dw_loader *loader)
     return true;
 }
 
-bool dw_load_policy_file(struct dw_loader *loader, const struct dw_place *place)
+bool dw_load_policy_file(struct dw_loader *loader, const struct dw_host_path *place)
 {
     struct dw_strings *files = &loader->plan->policy_files;
     return check_protectable(loader, place) &&
@@ -144,7 +144,7 @@ static bool check_outside_box_dir(struct dw_loader *loader, struct dw_strings fi
 static bool load_own_policy(struct dw_loader *loader, const struct dw_toml *source)
 {
     const char *flag = loader->flags->policy;
-    struct dw_place place;
+    struct dw_host_path place;
     if (flag)
         return dw_place_find(loader, DW_FROM("--policy"), loader->cwd, flag, &place) &&
                dw_load_policy_file(loader, &place);

@@ -45,7 +45,7 @@ bool dw_grants_cover(const struct dw_process_plan *process, enum dw_grant_kind k
 }
 
 bool dw_load_grant(struct dw_loader *loader, struct dw_process_plan *process,
-                   enum dw_grant_kind kind, const struct dw_place *place)
+                   enum dw_grant_kind kind, const struct dw_host_path *place)
 {
     if (process->grant_count == DW_PLAN_ENTRIES_MAX)
         return dw_load_fail(loader, place->origin, "name a folder that holds several of them",
@@ -63,7 +63,7 @@ bool dw_load_grant(struct dw_loader *loader, struct dw_process_plan *process,
 static bool load_entry(struct dw_loader *loader, const struct list *list,
                        const struct dw_toml *node, struct dw_process_plan *process)
 {
-    struct dw_place place;
+    struct dw_host_path place;
     if (!dw_place_in_config(loader, node, node->text.data, &place) ||
         !dw_load_grant(loader, process, list->kind, &place))
         return false;
@@ -96,8 +96,8 @@ static bool load_lists(struct dw_loader *loader, const struct dw_toml *filesyste
 static bool load_mask(struct dw_loader *loader, const struct dw_toml *node,
                       struct dw_process_plan *process)
 {
-    struct dw_place real;
-    struct dw_place stand_in;
+    struct dw_host_path real;
+    struct dw_host_path stand_in;
     if (node->kind == DW_TOML_TABLE)
         return dw_fail_key(loader->err, node,
                            "expected a file's name\nquote a name that has a dot");

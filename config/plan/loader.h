@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "config/paths.h"
 #include "config/plan.h"
 #include "config/reader.h"
 
@@ -15,7 +16,7 @@ struct dw_origin {
 #define DW_FROM(text) ((struct dw_origin){ .label = (text) })
 
 // A path that the operator named.
-struct dw_place {
+struct dw_host_path {
     struct dw_origin origin;
     const char *written;     // Absolute.
     const char *path;        // Resolved as far as it exists.
@@ -26,7 +27,7 @@ struct dw_place {
 
 // A place that was reached through a symlink, kept until all that a box may write is known.
 struct dw_linked_place {
-    struct dw_place place;
+    struct dw_host_path place;
     const struct dw_process_plan *grantee; // NULL unless it is a grant.
     enum dw_grant_kind kind;
 };
@@ -70,22 +71,19 @@ DW_MUST_CHECK bool dw_load_check_name(struct dw_loader *loader, struct dw_origin
 
 // place.c
 DW_MUST_CHECK bool dw_place_find(struct dw_loader *loader, struct dw_origin origin,
-                                 const char *base, const char *text, struct dw_place *out);
+                                 const char *base, const char *text, struct dw_host_path *out);
 // A relative `text` starts at the config's folder, or in a baseline at the workspace.
 DW_MUST_CHECK bool dw_place_in_config(struct dw_loader *loader, const struct dw_toml *node,
-                                      const char *text, struct dw_place *out);
+                                      const char *text, struct dw_host_path *out);
 // Fails if a run needs the place and it is missing, or if it is not of `type` (S_IF*; 0 for any).
-DW_MUST_CHECK bool dw_place_require(struct dw_loader *loader, const struct dw_place *place,
+DW_MUST_CHECK bool dw_place_require(struct dw_loader *loader, const struct dw_host_path *place,
                                     mode_t type);
-// Drops `.`, `..` and extra slashes from an absolute path without looking at the disk.
-const char *dw_place_tidy(struct dw_arena *arena, const char *path);
-const char *dw_place_folder(struct dw_arena *arena, const char *path);
 
 // files.c
 DW_MUST_CHECK bool dw_load_config(struct dw_loader *loader);
-DW_MUST_CHECK bool dw_load_baseline_config(struct dw_loader *loader, const struct dw_place *place,
-                                           struct dw_toml **out);
-DW_MUST_CHECK bool dw_load_policy_file(struct dw_loader *loader, const struct dw_place *place);
+DW_MUST_CHECK bool dw_load_baseline_config(struct dw_loader *loader,
+                                           const struct dw_host_path *place, struct dw_toml **out);
+DW_MUST_CHECK bool dw_load_policy_file(struct dw_loader *loader, const struct dw_host_path *place);
 DW_MUST_CHECK bool dw_load_policy(struct dw_loader *loader);
 
 // baseline.c
@@ -101,7 +99,7 @@ DW_MUST_CHECK bool dw_load_create_box_dir(struct dw_loader *loader);
 
 // grants.c
 DW_MUST_CHECK bool dw_load_grant(struct dw_loader *loader, struct dw_process_plan *process,
-                                 enum dw_grant_kind kind, const struct dw_place *place);
+                                 enum dw_grant_kind kind, const struct dw_host_path *place);
 DW_MUST_CHECK bool dw_load_filesystem(struct dw_loader *loader, const struct dw_toml *table,
                                       struct dw_process_plan *process);
 // Only `deny`, `deny_write` and `mask`.
@@ -112,8 +110,8 @@ bool dw_grants_cover(const struct dw_process_plan *process, enum dw_grant_kind k
 
 // safety.c
 DW_MUST_CHECK bool dw_check_grant(struct dw_loader *loader, enum dw_grant_kind kind,
-                                  const struct dw_place *place);
-DW_MUST_CHECK bool dw_remember_links(struct dw_loader *loader, const struct dw_place *place,
+                                  const struct dw_host_path *place);
+DW_MUST_CHECK bool dw_remember_links(struct dw_loader *loader, const struct dw_host_path *place,
                                      const struct dw_process_plan *grantee,
                                      enum dw_grant_kind kind);
 DW_MUST_CHECK bool dw_check_links(struct dw_loader *loader);

@@ -7,7 +7,7 @@ static bool read_box_path(struct dw_loader *loader, struct dw_origin origin, con
 {
     if (text[0] != '/')
         return dw_load_fail(loader, origin, NULL, "the path in the box must be absolute");
-    *out = dw_place_tidy(loader->arena, text);
+    *out = dw_path_tidy(loader->arena, text);
     if (!*out)
         return dw_fail_memory(loader->err);
     for (const char *const *own = DW_WORDS("/proc", "/dev", "/run/dwbox"); *own; own++) {
@@ -41,7 +41,7 @@ static bool load_volume(struct dw_loader *loader, const char *flag)
     if (box_text && strchr(box_text, ':'))
         return dw_load_fail(loader, origin, NULL, "expected HOST:BOX or HOST:BOX:ro");
 
-    struct dw_place place;
+    struct dw_host_path place;
     if (!dw_place_find(loader, origin, loader->cwd, host, &place) ||
         !dw_place_require(loader, &place, 0) ||
         !dw_load_grant(loader, agent, DW_GRANT_READ, &place) ||

@@ -7,7 +7,7 @@ static bool load_program(struct dw_loader *loader, const struct dw_toml *node, c
         return dw_fail_value(loader->err, node, "the program's name is empty");
     if (**program == '/' || !strchr(*program, '/'))
         return true;
-    struct dw_place place;
+    struct dw_host_path place;
     if (!dw_place_in_config(loader, node, *program, &place))
         return false;
     *program = place.written;
@@ -56,9 +56,9 @@ static bool add_arguments(struct dw_loader *loader, struct dw_strings *command)
 
 static bool grant_workspace(struct dw_loader *loader, struct dw_process_plan *agent)
 {
-    struct dw_place place = { .origin = DW_FROM("the workspace"),
-                              .written = agent->workspace,
-                              .path = agent->workspace };
+    struct dw_host_path place = { .origin = DW_FROM("the workspace"),
+                                  .written = agent->workspace,
+                                  .path = agent->workspace };
     if (!loader->grants_workspace ||
         dw_baseline_find(loader, DW_WORDS("agent", "filesystem", "read")) ||
         dw_baseline_find(loader, DW_WORDS("agent", "filesystem", "write")))
@@ -105,7 +105,7 @@ static bool load_tool_workspace(struct dw_loader *loader, const struct dw_toml *
                                 struct dw_process_plan *tool)
 {
     const struct dw_toml *node = dw_toml_get(table, "workspace");
-    struct dw_place place = { .path = loader->plan->agent.workspace };
+    struct dw_host_path place = { .path = loader->plan->agent.workspace };
     if (node && !(dw_expect_string(node, loader->err) &&
                   dw_place_in_config(loader, node, node->text.data, &place) &&
                   dw_place_require(loader, &place, S_IFDIR) &&

@@ -12,7 +12,7 @@ struct dw_strings dw_credential_stores(void)
     return (struct dw_strings){ (const char **)stores, DW_COUNT(stores) };
 }
 
-static bool is_one_of(const struct dw_place *place, const char *const *paths)
+static bool is_one_of(const struct dw_host_path *place, const char *const *paths)
 {
     for (; *paths; paths++) {
         if (strcmp(place->path, *paths) == 0 || strcmp(place->written, *paths) == 0)
@@ -22,7 +22,7 @@ static bool is_one_of(const struct dw_place *place, const char *const *paths)
 }
 
 static bool check_system(struct dw_loader *loader, enum dw_grant_kind kind,
-                         const struct dw_place *place)
+                         const struct dw_host_path *place)
 {
     if (is_one_of(place, DW_WORDS("/", "/home", "/root", "/bin", "/sbin", "/boot", "/dev", "/etc",
                                   "/opt", "/proc", "/run", "/srv", "/sys", "/tmp", "/usr",
@@ -39,7 +39,7 @@ static bool check_system(struct dw_loader *loader, enum dw_grant_kind kind,
     return true;
 }
 
-static bool check_credentials(struct dw_loader *loader, const struct dw_place *place)
+static bool check_credentials(struct dw_loader *loader, const struct dw_host_path *place)
 {
     const char *home = loader->plan->home;
     const char *in_home = dw_path_within(home, place->path) ? "" : dw_path_below(place->path, home);
@@ -55,7 +55,7 @@ static bool check_credentials(struct dw_loader *loader, const struct dw_place *p
 }
 
 // A grant may enclose the default box_dir, which the operator never chose: the floor hides it.
-static bool check_state(struct dw_loader *loader, const struct dw_place *place)
+static bool check_state(struct dw_loader *loader, const struct dw_host_path *place)
 {
     const struct dw_plan *plan = loader->plan;
     if (dw_path_within(place->path, plan->box_dir) || dw_path_within(place->path, plan->state_root))
@@ -67,13 +67,14 @@ static bool check_state(struct dw_loader *loader, const struct dw_place *place)
     return true;
 }
 
-bool dw_check_grant(struct dw_loader *loader, enum dw_grant_kind kind, const struct dw_place *place)
+bool dw_check_grant(struct dw_loader *loader, enum dw_grant_kind kind,
+                    const struct dw_host_path *place)
 {
     return check_system(loader, kind, place) && check_credentials(loader, place) &&
            check_state(loader, place);
 }
 
-bool dw_remember_links(struct dw_loader *loader, const struct dw_place *place,
+bool dw_remember_links(struct dw_loader *loader, const struct dw_host_path *place,
                        const struct dw_process_plan *grantee, enum dw_grant_kind kind)
 {
     if (place->links.count == 0 || loader->purpose != DW_PLAN_RUN)
@@ -120,7 +121,7 @@ static bool is_harmless(const struct dw_linked_place *linked)
 bool dw_check_links(struct dw_loader *loader)
 {
     for (size_t i = 0; i < loader->linked_count; i++) {
-        const struct dw_place *place = &loader->linked[i].place;
+        const struct dw_host_path *place = &loader->linked[i].place;
         for (size_t j = 0; j < place->links.count; j++) {
             if (some_box_writes(loader->plan, place->links.items[j]) &&
                 !is_harmless(&loader->linked[i]))

@@ -30,7 +30,7 @@ bool dw_load_home(struct dw_loader *loader)
     }
     if (!home && loader->purpose != DW_PLAN_CHECK)
         return dw_fail(loader->err, 0, "cannot find your home: set HOME to an absolute path");
-    struct dw_place place;
+    struct dw_host_path place;
     if (!dw_place_find(loader, DW_FROM("HOME"), "/", home ? home : "/nonexistent", &place))
         return false;
     loader->plan->home = place.path;
@@ -66,7 +66,10 @@ static bool load_workspace(struct dw_loader *loader)
     if (!dw_read_table(loader->root, "agent", &agent, loader->err))
         return false;
     const struct dw_toml *node = dw_toml_get(agent, "workspace");
-    struct dw_place place = { .origin = DW_FROM("the current directory"), .path = loader->cwd };
+    struct dw_host_path place = { .origin = DW_FROM("the current directory"), .path = loader->cwd };
+    // Where a check is started says nothing of where a run will be.
+    if (loader->purpose == DW_PLAN_CHECK)
+        place.path = loader->directory;
     if (node && !(dw_expect_string(node, loader->err) &&
                   dw_place_in_config(loader, node, node->text.data, &place) &&
                   dw_place_require(loader, &place, S_IFDIR) &&
@@ -90,14 +93,13 @@ static bool load_box_dir(struct dw_loader *loader)
                                         plan->name, dw_hash(dw_str_of(plan->agent.workspace), 0));
         return plan->box_dir || dw_fail_memory(loader->err);
     }
-    struct dw_place place;
+    struct dw_host_path place;
     if (!dw_expect_string(node, loader->err) ||
         !dw_place_in_config(loader, node, node->text.data, &place) ||
         !dw_remember_links(loader, &place, NULL, DW_GRANT_READ))
         return false;
     plan->box_dir = place.path;
     loader->own_box_dir = true;
-    // The current directory of a check says nothing of where a run will start.
     bool workspace_known = loader->purpose == DW_PLAN_RUN ||
                            dw_toml_get(dw_toml_get(loader->root, "agent"), "workspace");
     if (workspace_known && dw_path_within(place.path, plan->agent.workspace))

@@ -10,7 +10,7 @@
 
 // Reads the path in a small regular file. False if there is none.
 static bool follow(struct dw_loader *loader, const char *folder, const char *name,
-                   const char *prefix, struct dw_place *out)
+                   const char *prefix, struct dw_host_path *out)
 {
     char text[PATH_MAX];
     struct stat status;
@@ -32,8 +32,8 @@ static bool follow(struct dw_loader *loader, const char *folder, const char *nam
 static const char *find_common_directory(struct dw_loader *loader,
                                          const struct dw_process_plan *process)
 {
-    struct dw_place record;
-    struct dw_place back;
+    struct dw_host_path record;
+    struct dw_host_path back;
     if (!follow(loader, process->workspace, ".git", "gitdir: ", &record) ||
         dw_path_within(record.path, process->workspace) ||
         dw_grants_cover(process, DW_GRANT_WRITE, record.path) ||
@@ -43,19 +43,19 @@ static const char *find_common_directory(struct dw_loader *loader,
     const char *name = dw_path_below(back.path, process->workspace);
     if (!name || strcmp(name, ".git") != 0 || back.links.count > 0)
         return NULL;
-    const char *worktrees = dw_place_folder(loader->arena, record.path);
+    const char *worktrees = dw_path_folder(loader->arena, record.path);
     if (!worktrees || strcmp(dw_path_name(worktrees), "worktrees") != 0)
         return NULL;
-    return dw_place_folder(loader->arena, worktrees);
+    return dw_path_folder(loader->arena, worktrees);
 }
 
 bool dw_load_worktree(struct dw_loader *loader, struct dw_process_plan *process)
 {
     static const enum dw_grant_kind kinds[] = { DW_GRANT_READ, DW_GRANT_WRITE };
     const char *common = find_common_directory(loader, process);
-    struct dw_place place = { .origin = DW_FROM("the git worktree"),
-                              .written = common,
-                              .path = common };
+    struct dw_host_path place = { .origin = DW_FROM("the git worktree"),
+                                  .written = common,
+                                  .path = common };
     for (size_t i = 0; common && i < DW_COUNT(kinds); i++) {
         if (dw_grants_cover(process, kinds[i], process->workspace) &&
             !dw_load_grant(loader, process, kinds[i], &place))
