@@ -1,45 +1,128 @@
-// `dwcheck FILE…`: checks each policy as a box would load it.
+// `dwcheck FILE…`: checks each policy as a box would load it, and lints it.
 #include <limits.h>
 
 #include "cli/dwcheck/arguments.h"
-#include "lang/policy.h"
+#include "cli/dwcheck/check_config.h"
+#include "engine/engine.h"
 #include "lang/print/findings.h"
+
+struct check {
+    const char *config, *baseline, *format, *deny_warnings, *portable;
+    struct dw_diags diags;
+    bool unreadable;
+};
+
+// Only the engine knows what a condition costs, so this lint cannot live with the others.
+static void lint_cost(const struct dw_policy *policy, struct dw_diags *diags)
+{
+    struct dw_error err;
+    struct dw_engine *engine =
+        dw_engine_new(policy, &(struct dw_engine_options){ .ticks_per_second = 1 }, &err);
+    if (!engine) {
+        dw_diag_error(diags, (struct dw_span){ 0 }, "%s", err.message);
+        return;
+    }
+    for (size_t i = 0; i < policy->leaf_count; i++) {
+        const struct dw_leaf *leaf = policy->leaves[i];
+        const char *reason = dw_engine_leaf_growth(engine, i);
+        if (reason)
+            dw_lint_warn(diags, &policy->rules[leaf->rule], DW_LINT_GROWING_COST, leaf->span,
+                         "this condition gets slower as the history grows: %s", reason);
+    }
+    dw_engine_free(engine);
+}
+
+// `file` stands in for the config's own policy, unless it is NULL.
+static void check_policy(struct check *check, const struct dw_plan *plan, const char *file)
+{
+    dw_autoarena struct dw_arena arena = { 0 };
+    struct dw_strings files = { 0 };
+    size_t count = file ? plan->baseline_policy_count : plan->policy_files.count;
+    dw_autofree char *resolved = file ? realpath(file, NULL) : NULL;
+    for (size_t i = 0; i < count; i++) {
+        if (!resolved || strcmp(resolved, plan->policy_files.items[i]) != 0)
+            (void)!dw_strings_push(&arena, &files,
+                                   dw_check_short_path(plan->policy_files.items[i]));
+    }
+    if (file)
+        (void)!dw_strings_push(&arena, &files, file);
+    struct dw_lint_setting setting = dw_check_setting(&arena, plan, &check->diags);
+    setting.portable = check->portable;
+    if (arena.failed) {
+        dw_diag_error(&check->diags, (struct dw_span){ 0 }, "out of memory");
+        return;
+    }
+    size_t first = check->diags.count;
+    dw_autopolicy struct dw_policy *policy =
+        dw_check_load_policy(files, &check->unreadable, &check->diags);
+    if (!policy)
+        return;
+    dw_lint_all(policy, &setting, &check->diags);
+    lint_cost(policy, &check->diags);
+    dw_diags_sort(&check->diags, first);
+}
+
+static void check_with(struct check *check, const char *config, char **files, int count)
+{
+    struct dw_flags flags = { .config = config,
+                              .no_config = !config,
+                              .baselines = { &check->baseline, check->baseline != NULL } };
+    struct dw_plan *plan = dw_check_load_plan(&flags, &check->diags);
+    check->unreadable |= config && access(config, R_OK) != 0;
+    if (plan && count == 0)
+        check_policy(check, plan, NULL);
+    for (int i = 0; plan && i < count; i++)
+        check_policy(check, plan, files[i]);
+    dw_plan_free(plan);
+}
+
+// A box.toml among the files is checked with the policy that it names.
+static void check_all(struct check *check, char **files, int count)
+{
+    int policies = 0;
+    for (int i = 0; i < count; i++) {
+        if (dw_str_ends(dw_str_of(files[i]), DW_STR(".toml")))
+            check_with(check, files[i], NULL, 0);
+        else
+            files[policies++] = files[i];
+    }
+    if (policies > 0 || check->config)
+        check_with(check, check->config, files, policies);
+}
 
 int dw_dwcheck_check(int argc, char **argv)
 {
-    const char *format_name = NULL;
+    struct check check = { 0 };
     const struct dw_option options[] = {
-        { "format", "human|json|sarif|github", "how to print findings", &format_name, 0 },
+        { "config", "FILE", "the box.toml to check, and to check against", &check.config, 0 },
+        { "baseline", "FILE", "an organisation's policy, or its .toml", &check.baseline, 0 },
+        { "format", "human|json|sarif|github", "how to print findings", &check.format, 0 },
+        { "deny-warnings", NULL, "fail on a warning too", &check.deny_warnings, 0 },
+        { "portable", NULL, "warn of what other Dogwood engines lack", &check.portable, 0 },
         { 0 },
     };
     struct dw_command_line line = {
         .usage = "[check] [OPTIONS] FILE...",
-        .summary = "Validates each policy against the Box vocabulary.",
+        .summary = "Validates and lints each policy as a box would load it. With --config and no\n"
+                   "FILE, or with a FILE that ends in .toml, that is the policy the config names.",
         .options = options,
-        .fewest_operands = 1,
         .most_operands = INT_MAX,
     };
     int status = DW_DWCHECK_OK;
     enum dw_findings_format format = DW_FINDINGS_HUMAN;
     if (!dw_dwcheck_arguments(argc, argv, &line, &status))
         return status;
-    if (format_name && !dw_findings_format_parse(format_name, &format))
+    if (line.operand_count == 0 && !check.config)
+        return dw_dwcheck_error(DW_DWCHECK_FAILED, "usage: dwcheck %s", line.usage);
+    if (check.format && !dw_findings_format_parse(check.format, &format))
         return DW_DWCHECK_FAILED;
 
-    dw_autodiags struct dw_diags diags = { 0 };
-    for (int i = 0; i < line.operand_count; i++) {
-        dw_autoarena struct dw_arena arena = { 0 };
-        const struct dw_source *source = dw_source_read(&arena, line.operands[i], &diags);
-        dw_autopolicy struct dw_policy *policy =
-            source ? dw_policy_load_box(&source, 1, &diags) : NULL;
-        if (!source)
-            status = DW_DWCHECK_IO;
-        else if (!policy && status == DW_DWCHECK_OK)
-            status = DW_DWCHECK_FAILED;
-    }
-
+    check_all(&check, line.operands, line.operand_count);
+    if (check.diags.errors > 0 || (check.deny_warnings && check.diags.warnings > 0))
+        status = check.unreadable ? DW_DWCHECK_IO : DW_DWCHECK_FAILED;
     dw_autobuf struct dw_buf out = { 0 };
-    dw_findings_print(&out, &diags, format);
+    dw_findings_print(&out, &check.diags, format);
+    dw_diags_free(&check.diags);
     return dw_dwcheck_write(format == DW_FINDINGS_HUMAN ? STDERR_FILENO : STDOUT_FILENO, &out,
                             status);
 }

@@ -202,27 +202,3 @@ dw_cases dw_cases_of_predicate(const struct dw_cond *predicate)
     }
     return cases;
 }
-
-static void each_in_term(const struct dw_term *term,
-                         void (*visit)(const struct dw_cond *predicate, void *data), void *data)
-{
-    if (!term)
-        return;
-    if (term->body)
-        dw_each_predicate(term->body, visit, data);
-    for (size_t i = 0; i < term->operand_count; i++)
-        each_in_term(term->operands[i], visit, data);
-}
-
-void dw_each_predicate(const struct dw_cond *cond,
-                       void (*visit)(const struct dw_cond *predicate, void *data), void *data)
-{
-    if (cond->kind == DW_COND_PREDICATE)
-        visit(cond, data);
-    for (size_t i = 0; i < cond->operand_count; i++)
-        dw_each_predicate(cond->operands[i], visit, data);
-    for (size_t i = 0; i < cond->argument_count; i++)
-        each_in_term(cond->arguments[i].term, visit, data);
-    each_in_term(cond->left, visit, data);
-    each_in_term(cond->right, visit, data);
-}

@@ -40,10 +40,6 @@ struct dw_membership {
 };
 bool dw_as_membership(const struct dw_expr *expr, struct dw_membership *out);
 
-// Calls `visit` on each predicate in `cond`, those inside aggregates included.
-void dw_each_predicate(const struct dw_cond *cond,
-                       void (*visit)(const struct dw_cond *predicate, void *data), void *data);
-
 static inline bool dw_any_pattern_matches(const struct dw_pattern *patterns, size_t count,
                                           struct dw_str text)
 {
