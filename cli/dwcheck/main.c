@@ -9,6 +9,7 @@ static const struct command {
     const char *summary;
 } commands[] = {
     { "check", dw_dwcheck_check, "validate and lint a box's policy (the default)" },
+    { "test", dw_dwcheck_test, "play scenario files against a policy" },
     { "format", dw_dwcheck_format, "lay a policy out, keeping its comments" },
     { "explain", dw_dwcheck_explain, "say what a policy means in plain words" },
     { "check-parse", dw_dwcheck_check_parse, "check syntax and macros only" },

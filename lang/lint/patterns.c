@@ -119,7 +119,8 @@ static const char *find_cover(struct dw_linter *linter, const struct dw_field_te
             return folder;
     }
     for (size_t i = 0; path && i < DW_COUNT(private_folders); i++) {
-        if (dw_path_within(path, private_folders[i]) && !within_any(path, setting->granted) && !(setting->home && dw_path_within(path, setting->home)) &&
+        if (dw_path_within(path, private_folders[i]) && !within_any(path, setting->granted) &&
+            !(setting->home && dw_path_within(path, setting->home)) &&
             !(setting->workspace && dw_path_within(path, setting->workspace)))
             return private_folders[i];
     }

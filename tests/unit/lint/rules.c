@@ -34,7 +34,7 @@ static void expand(struct dw_buf *out, const char *at)
         } else if (*at == '$' && islower((unsigned char)at[1])) {
             dw_buf_add_text(out, "context.input.");
         } else {
-            dw_buf_add_char(out, *at == '\'' ? '"' : *at);
+            dw_buf_add(out, *at == '\'' ? "\"" : at, 1);
         }
     }
 }
