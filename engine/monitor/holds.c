@@ -17,15 +17,16 @@ static bool is_network_action(const struct dw_uid *action)
             dw_str_is(action->id, names[DW_ACTION_MCP_CALL]));
 }
 
-static bool reads_only_network(const struct dw_node *node)
+enum { READS_NETWORK = 1, READS_OTHER = 2 };
+
+static unsigned events_read(const struct dw_node *node)
 {
     if (node->kind == DW_NODE_PREDICATE)
-        return is_network_action(&node->source->action);
-    for (size_t i = 0; i < node->child_count; i++) {
-        if (!reads_only_network(node->children[i]))
-            return false;
-    }
-    return true;
+        return is_network_action(&node->source->action) ? READS_NETWORK : READS_OTHER;
+    unsigned all = 0;
+    for (size_t i = 0; i < node->child_count; i++)
+        all |= events_read(node->children[i]);
+    return all;
 }
 
 static void mark_held(struct dw_node *node)
@@ -61,7 +62,7 @@ static bool find_holds(struct dw_arena *arena, struct dw_plan *plan, struct dw_n
     }
     if (!counts || node->kind >= DW_NODE_FIELD || !dw_slots_within(node->free, plan->formula.given))
         return counts;
-    if (reads_only_network(node))
+    if (events_read(node) == READS_NETWORK)
         add_hold(arena, plan, node);
     return false;
 }

@@ -95,8 +95,9 @@ struct dw_str dw_pack_new(struct dw_arena *arena, struct dw_value value)
 {
     size_t size = dw_packed_size(value);
     char *bytes = dw_arena_array(arena, size, 1);
-    if (bytes)
-        dw_pack(bytes, value);
+    if (!bytes)
+        return (struct dw_str){ 0 };
+    dw_pack(bytes, value);
     return (struct dw_str){ bytes, size };
 }
 

@@ -1,0 +1,266 @@
+// What the oracle cannot say about the monitor: effects, witnesses, errors, costs and limits.
+#include "tests/unit/engine/rig.h"
+
+#define EVENT(time, name, ...) rig_event(&rig, (time), (name), (struct rig_input){ __VA_ARGS__ })
+
+TEST(a_known_secret_is_observed_and_the_first_read_is_the_witness)
+{
+    const char *const conditions[] = {
+        "ever a{input.s like [\"*.env\", \"*/.ssh/*\"] except \"*example*\"}",
+        "ever (a{input.s like \"*.env\" except \"*example*\", input.n: *} && context.input.n < 1)",
+    };
+    for (size_t searched = 0; searched < 2; searched++) {
+        RIG(rig);
+        struct dw_engine *engine = rig_watch(&rig, conditions[searched]);
+        assert_int_equal(rig_observe(engine, EVENT(1, 'a', .s = "main.c")), DW_EFFECT_NONE);
+        assert_int_equal(rig_observe(engine, EVENT(2, 'a', .s = "example.env")), DW_EFFECT_NONE);
+        assert_false(rig_submit(engine, EVENT(3, 'A', .s = "/p/.env")).allowed);
+        assert_int_equal(rig_observe(engine, EVENT(4, 'a', .s = "/p/.env")), DW_EFFECT_CHANGED);
+        assert_int_equal(rig_observe(engine, EVENT(5, 'a', .s = "/q/.env")),
+                         searched ? DW_EFFECT_CHANGED : DW_EFFECT_OBSERVED);
+        const struct dw_event *later = EVENT(INT64_MAX, 'B', .n = 0);
+        uint64_t ids[4];
+        assert_true(rig_submit(engine, later).allowed);
+        assert_int_equal(dw_engine_witnesses(engine, later, 0, ids, 4), 1);
+        assert_int_equal(ids[0], 4);
+        assert_int_equal(dw_engine_next_expiry(engine, 6), INT64_MAX);
+    }
+}
+
+TEST(witnesses_name_the_events_behind_each_operator)
+{
+    static const struct {
+        const char *condition;
+        uint64_t ids; // A decimal digit for each.
+    } cases[] = {
+        { "formerly within 1m a{input.s: \"x\"}", 3 },
+        { "previous within 1m b{}", 4 },
+        { "!C{} since within 1m a{input.s: \"y\"}", 2 },
+        { "count_within(1m, a{input.s: \"x\"}) > 1", 31 },
+        { "count_distinct_within(k, 1m, a{input.s: k}) > 1", 32 },
+        { "exists (k: String). formerly within 1m a{input.s: k} && ever b{input.s: k}", 24 },
+        { "formerly within 1m (formerly within 1m a{input.s: \"y\"} && !A{})", 42 },
+        { "!formerly within 1m C{}", 0 },
+        { "formerly within 1m a{} && formerly within 1m C{}", 0 },
+    };
+    for (size_t i = 0; i < DW_COUNT(cases); i++) {
+        RIG(rig);
+        struct dw_engine *engine = rig_watch(&rig, cases[i].condition);
+        rig_observe(engine, EVENT(1, 'a', .s = "x"));
+        rig_observe(engine, EVENT(2, 'a', .s = "y"));
+        rig_observe(engine, EVENT(3, 'a', .s = "x"));
+        rig_observe(engine, EVENT(4, 'b', .s = "y"));
+        const struct dw_event *request = EVENT(5, 'A', .n = 0);
+        rig_submit(engine, request);
+        uint64_t ids[4], digits = 0;
+        for (size_t j = 0, count = dw_engine_witnesses(engine, request, 0, ids, 4); j < count; j++)
+            digits = digits * 10 + ids[j];
+        if (digits != cases[i].ids)
+            fail_msg("%s: %llu", cases[i].condition, (unsigned long long)digits);
+    }
+}
+
+TEST(a_sum_is_exact_if_it_fits_and_an_error_if_not)
+{
+    const char *const sums[] = { "sum_within(v, 10s, A{input.n: v}) > 0",
+                                 "sum_within(v, 10s, A{input.n: v} && context.input.n != 7) > 0" };
+    for (size_t i = 0; i < DW_COUNT(sums); i++) {
+        RIG(rig);
+        struct dw_engine *engine = rig_watch(&rig, sums[i]);
+        assert_true(rig_submit(engine, EVENT(1, 'A', .n = INT64_MAX)).allowed);
+        struct dw_decision decision = rig_submit(engine, EVENT(2, 'A', .n = INT64_MAX));
+        assert_int_equal(decision.error_count, 1);
+        assert_string_equal(decision.errors[0].message, "temporal evaluation: integer overflow");
+        assert_true(rig_submit(engine, EVENT(3, 'A', .n = -INT64_MAX)).allowed);
+    }
+    RIG(rig);
+    struct dw_engine *engine =
+        rig_watch(&rig, "exists (v: Long). ever (A{input.n: v} && v * v > 3)");
+    assert_int_equal(rig_submit(engine, EVENT(1, 'A', .n = INT64_MAX)).error_count, 1);
+}
+
+TEST(the_usual_shapes_cost_the_same_whatever_the_history)
+{
+    static const struct {
+        const char *condition, *growth;
+    } cases[] = {
+        { "formerly within 1h a{input.s: context.input.s, input.n: 1}", NULL },
+        { "previous within 1h a{input.s: context.input.s}", NULL },
+        { "(!a{input.s: context.input.s} && !b{}) since within 1h B{}", NULL },
+        { "exists (v: Long). formerly within 1h A{input.n: v} && v > 9", NULL },
+        { "exists (k: String). A{input.s: k} && ever b{input.t: k}", NULL },
+        { "exists (k: String). ever a{input.s: k} && formerly within 1h b{input.t: k}", NULL },
+        { "exists (n: Long). (count for (t: Timepoint). where formerly within 1h (A{} && tp(t)))"
+          " == n && n > 3",
+          NULL },
+        { "bind(n, sum_within(v, 1h, A{input.n: v}), n > 1 && n < 9)", NULL },
+        { "count_distinct_within(k, 1h, A{input.s: k, input.n: context.input.n}) > 3", NULL },
+        { "3 < count for (t: Timepoint). where !b{} since within 1h (A{} && tp(t))", NULL },
+        { "3 < count for (k: String). where !b{input.s: k} since within 1h a{input.s: k}", NULL },
+        { "formerly within 1h (a{input.s: context.input.s} && !ever b{input.s: context.input.s})",
+          NULL },
+        { "exists (k: String). ever a{input.s: k} && !ever b{input.s: k}", "every value" },
+        { "exists (v: Long). ever A{input.n: v} && v > context.input.n", "every value" },
+        { "exists (k: String). ever a{input.s: k, input.n: context.input.n} && ever b{input.s: k}",
+          "its join" },
+        { "exists (v: Long). ever (A{input.n: v} && v > context.input.n)", "matching events" },
+        { "A{} since within 1h B{}", "every event" },
+        { "formerly within 1h (!A{})", "every event" },
+    };
+    for (size_t i = 0; i < DW_COUNT(cases) * 2; i++) {
+        RIG(rig);
+        rig.history = i < DW_COUNT(cases) ? RIG_SHARED : RIG_PER_PRINCIPAL;
+        const char *condition = cases[i % DW_COUNT(cases)].condition;
+        const char *wanted = cases[i % DW_COUNT(cases)].growth;
+        const char *growth = dw_engine_leaf_growth(rig_watch(&rig, condition), 0);
+        if (wanted ? !growth || !strstr(growth, wanted) : growth != NULL)
+            fail_msg("%s: %s", condition, growth ? growth : "does not grow");
+    }
+}
+
+static size_t fill(struct rig *rig, struct dw_engine *engine, int64_t from, int64_t to)
+{
+    for (int64_t time = from; time < to; time++) {
+        const char *fresh = dw_arena_printf(&rig->arena, "%06lld", (long long)time);
+        rig_observe(engine, rig_event(rig, time, 'A', (struct rig_input){ .s = fresh, .n = 1 }));
+    }
+    return dw_engine_state_size(engine);
+}
+
+TEST(state_is_flat_once_the_window_is_full_and_gone_after_it)
+{
+    static const struct {
+        const char *condition;
+        size_t most;
+    } cases[] = {
+        { "formerly within 1000s A{}", 200 },
+        { "count_within(1000s, A{}) > 1", 64 * 1000 },
+        { "sum_within(v, 1000s, A{input.n: v}) > 1", 64 * 1000 },
+        { "count_distinct_within(k, 1000s, A{input.s: k}) > 1", 160 * 1000 },
+        { "formerly within 500s (formerly within 500s A{input.s: context.input.s})", 160 * 1000 },
+    };
+    for (size_t i = 0; i < DW_COUNT(cases); i++) {
+        RIG(rig);
+        struct dw_engine *engine = rig_watch(&rig, cases[i].condition);
+        size_t full = fill(&rig, engine, 0, 1500), later = fill(&rig, engine, 1500, 4500);
+        if (later > full + full / 4 || later > cases[i].most)
+            fail_msg("%s: %zu, then %zu", cases[i].condition, full, later);
+        assert_int_equal(dw_engine_next_expiry(engine, 9000), INT64_MAX);
+        assert_int_equal(dw_engine_state_size(engine), 0);
+    }
+    RIG(rig);
+    struct dw_engine *engine =
+        rig_watch(&rig, "ever A{} && 5 < count for (t: Timepoint). where ever (A{} && tp(t))");
+    size_t first = fill(&rig, engine, 0, 1);
+    assert_int_equal(fill(&rig, engine, 1, 1000), first);
+}
+
+TEST(at_the_state_limit_the_rule_errs_until_the_lost_event_is_out_of_its_window)
+{
+    RIG(rig);
+    rig.state_limit = 2000;
+    struct dw_policy *policy = rig_policy(
+        &rig, "forbid () when temporal { formerly within 100s a{input.s: context.input.s} };"
+              "permit () when temporal { !ever b{} };");
+    struct dw_engine *engine = rig_engine(&rig, policy);
+    struct dw_error err;
+    enum dw_effect effect;
+    int64_t time = 0;
+    while (dw_engine_observe(engine, EVENT(time, 'a', .s = (char[]){ (char)('!' + time), 0 }),
+                             &effect, &err))
+        assert_true(++time < 50);
+    assert_string_equal(err.message, "the temporal state has reached its limit of 2000 bytes");
+    assert_int_equal(effect, DW_EFFECT_CHANGED);
+
+    struct dw_engine *restored = rig_engine(&rig, policy), *reset = rig_engine(&rig, policy);
+    assert_true(dw_engine_restore(restored, rig_snapshot(&rig, engine), &err));
+    assert_true(dw_engine_restore(reset, rig_snapshot(&rig, engine), &err));
+    struct dw_decision decision = rig_submit(restored, EVENT(time + 100, 'A', .s = "other"));
+    assert_int_equal(decision.error_count, 1);
+    assert_non_null(strstr(decision.errors[0].message, "reached its limit"));
+    assert_int_equal(decision.permit_count, 1);
+    assert_int_equal(rig_submit(restored, EVENT(time + 101, 'A', .s = "other")).error_count, 0);
+
+    assert_true(dw_engine_reset_rule(reset, 0, &err));
+    assert_int_equal(dw_engine_state_size(reset), 0);
+    assert_int_equal(rig_submit(reset, EVENT(time, 'A', .s = "other")).error_count, 0);
+
+    // What has expired in one rule's tables makes room for another's.
+    assert_int_equal(rig_observe(engine, EVENT(time + 200, 'b', .n = 0)), DW_EFFECT_CHANGED);
+}
+
+TEST(a_reload_keeps_the_operators_that_did_not_change)
+{
+    RIG(rig);
+    struct dw_error err;
+    struct dw_engine *old = rig_watch(&rig, "count_within(1m, A{}) > 9 && formerly within 1m B{}");
+    rig_observe(old, EVENT(1, 'A', .n = 0));
+    rig_observe(old, EVENT(2, 'B', .n = 0));
+    struct dw_str snapshot = rig_snapshot(&rig, old);
+
+    struct dw_engine *engine = rig_watch(&rig, "count_within(1m, A{}) == 2 && !ever B{}");
+    assert_true(dw_engine_fingerprint(engine) != dw_engine_fingerprint(old));
+    assert_false(dw_engine_restore(engine, snapshot, &err));
+    assert_non_null(strstr(err.message, "another policy"));
+    assert_true(dw_engine_adopt(engine, snapshot, &err));
+    assert_true(rig_submit(engine, EVENT(3, 'A', .n = 0)).allowed);
+}
+
+TEST(a_damaged_snapshot_is_refused_and_changes_nothing)
+{
+    RIG(rig);
+    struct dw_error err;
+    struct dw_engine *engine = rig_watch(&rig, "ever B{} && count_within(1m, B{}) == 1");
+    rig_observe(engine, EVENT(1, 'B', .n = 0));
+    struct dw_str snapshot = rig_snapshot(&rig, engine);
+    for (size_t i = 0; i < snapshot.len; i++) {
+        assert_false(dw_engine_adopt(engine, (struct dw_str){ snapshot.data, i }, &err));
+        ((char *)snapshot.data)[i] ^= 1;
+        assert_false(dw_engine_adopt(engine, snapshot, &err));
+        ((char *)snapshot.data)[i] ^= 1;
+    }
+    assert_true(rig_submit(engine, EVENT(2, 'A', .n = 0)).allowed);
+}
+
+TEST(time_never_goes_back)
+{
+    RIG(rig);
+    struct dw_engine *engine = rig_watch(&rig, "formerly within 10s B{}");
+    rig_observe(engine, EVENT(100, 'C', .n = 0));
+    rig_observe(engine, EVENT(5, 'B', .n = 0));
+    assert_int_equal(dw_engine_next_expiry(engine, 100), 111);
+    assert_true(rig_submit(engine, EVENT(110, 'A', .n = 0)).allowed);
+    assert_false(rig_submit(engine, EVENT(111, 'A', .n = 0)).allowed);
+}
+
+TEST(a_block_with_too_many_variables_is_refused)
+{
+    RIG(rig);
+    dw_autobuf struct dw_buf text = { 0 };
+    dw_buf_add_text(&text, "permit () when temporal { A{}");
+    for (int i = 0; i < 129; i++)
+        dw_buf_add_text(&text, " && count_within(1m, A{}) > 0");
+    dw_buf_add_text(&text, " };");
+    struct dw_error err;
+    assert_null(dw_engine_new(rig_policy(&rig, dw_buf_text(&text)),
+                              &(struct dw_engine_options){ .ticks_per_second = 1 }, &err));
+    assert_non_null(strstr(err.message, "more than 128 variables"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_known_secret_is_observed_and_the_first_read_is_the_witness),
+        cmocka_unit_test(witnesses_name_the_events_behind_each_operator),
+        cmocka_unit_test(a_sum_is_exact_if_it_fits_and_an_error_if_not),
+        cmocka_unit_test(the_usual_shapes_cost_the_same_whatever_the_history),
+        cmocka_unit_test(state_is_flat_once_the_window_is_full_and_gone_after_it),
+        cmocka_unit_test(
+            at_the_state_limit_the_rule_errs_until_the_lost_event_is_out_of_its_window),
+        cmocka_unit_test(a_reload_keeps_the_operators_that_did_not_change),
+        cmocka_unit_test(a_damaged_snapshot_is_refused_and_changes_nothing),
+        cmocka_unit_test(time_never_goes_back),
+        cmocka_unit_test(a_block_with_too_many_variables_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
