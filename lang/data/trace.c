@@ -76,7 +76,7 @@ static struct dw_str take_bare(struct dw_scanner *in, char stop)
             depth += closes ? SIZE_MAX : (byte == '(' || byte == '[' || byte == '{');
     }
     size_t end = in->at;
-    while (end > start && (text[end - 1] == ' ' || text[end - 1] == '\t' || text[end - 1] == '\r'))
+    while (end > start && (text[end - 1] == ' ' || text[end - 1] == '\t'))
         end--;
     in->taken = end;
     return (struct dw_str){ text + start, end - start };
@@ -317,10 +317,10 @@ static bool read_event(struct reader *reader, struct dw_event *event)
 static bool read_lines(struct reader *reader, struct dw_trace *trace)
 {
     struct dw_scanner *in = &reader->in;
-    struct dw_str rest = in->source->text, line;
-    while (dw_str_split(&rest, '\n', &line)) {
-        in->at = in->taken = (size_t)(line.data - in->source->text.data);
-        in->end = in->at + line.len;
+    struct dw_str text = in->source->text;
+    for (size_t line = 0; line < text.len; line = in->end + 1) {
+        in->at = in->taken = line;
+        in->end = line + strcspn(text.data + line, "\r\n");
         if (dw_scan_at_end(in))
             continue;
         struct dw_event *event = DW_PUSH(in->arena, trace->events, trace->count);

@@ -9,7 +9,10 @@
 #include "lang/types/providers.h"
 #include "lang/types/scan.h"
 
-enum { DW_RULE_ERRORS_MAX = 100 };
+enum {
+    DW_RULE_ERRORS_MAX = 100,
+    DW_GUARDS_MAX = 10000, // Each is compared with all before it.
+};
 
 // All NULL when a rule's scope admits nothing.
 struct dw_environment {
@@ -36,6 +39,7 @@ struct dw_guard {
     const struct dw_guard *older;
     const struct dw_expr *object, *tag;
     struct dw_names names;
+    size_t older_count;
 };
 
 // checker.c

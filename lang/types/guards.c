@@ -85,8 +85,16 @@ static bool same_guard(struct dw_guard a, struct dw_guard b)
     }
 }
 
+// The rule has then been refused, and needs no further findings.
+static bool is_past_limit(const struct dw_guard *known)
+{
+    return known && known->older_count == DW_GUARDS_MAX;
+}
+
 bool dw_guard_holds(const struct dw_guard *known, struct dw_guard guard)
 {
+    if (is_past_limit(known))
+        return true;
     while (known && !same_guard(*known, guard))
         known = known->older;
     return known != NULL;
@@ -95,11 +103,18 @@ bool dw_guard_holds(const struct dw_guard *known, struct dw_guard guard)
 const struct dw_guard *dw_guard_add(struct dw_checker *checker, const struct dw_guard *known,
                                     struct dw_guard guard)
 {
+    if (is_past_limit(known))
+        return known;
+    guard.older = known;
+    guard.older_count = known ? known->older_count + 1 : 0;
+    if (is_past_limit(&guard))
+        dw_check_report(checker, checker->rule->span,
+                        "this rule joins more than %d `has` or `hasTag` tests with `&&`",
+                        DW_GUARDS_MAX);
     struct dw_guard *added = DW_NEW(&checker->scratch, struct dw_guard);
     if (!added)
         return known;
     *added = guard;
-    added->older = known;
     return added;
 }
 

@@ -2,23 +2,49 @@
 
 #include "lang/types/scan.h"
 
-// The offset of the bracket that nests too deeply, or the text's length.
-static size_t find_excess_depth(struct dw_str text)
+// Refuses, before any memory is spent, what nests too deeply or has too many values.
+static bool check_size(const struct dw_source *source, struct dw_diags *diags)
 {
-    size_t depth = 0;
+    if (source->text.len > DW_JSON_MAX)
+        return dw_reject(diags, (struct dw_span){ 0 },
+                         "%s is larger than %d MiB, the limit for JSON", source->name,
+                         DW_JSON_MAX >> 20);
+    size_t depth = 0, values = 0;
     bool quoted = false;
-    for (size_t at = 0; at < text.len; at++) {
-        char byte = text.data[at];
+    for (uint32_t at = 0; at < source->text.len; at++) {
+        char byte = source->text.data[at];
+        struct dw_span here = { source, at, at + 1 };
+        bool opens = byte == '[' || byte == '{';
         if (byte == '"')
             quoted = !quoted;
         else if (quoted)
             at += byte == '\\';
-        else if ((byte == '[' || byte == '{') && ++depth > DW_NESTING_MAX)
-            return at;
+        else if (opens && ++depth > DW_NESTING_MAX)
+            return dw_reject(diags, here, "JSON nests more than %d deep", DW_NESTING_MAX);
+        else if ((opens || byte == ',') && ++values > DW_JSON_VALUES_MAX)
+            return dw_reject(diags, here, "JSON has more than %d values", DW_JSON_VALUES_MAX);
         else if ((byte == ']' || byte == '}') && depth)
             depth--;
     }
-    return text.len;
+    return true;
+}
+
+// What people write that JSON does not allow, given where the parser stopped.
+static const char *likely_cause(struct dw_str text, size_t at)
+{
+    size_t before = at;
+    while (before && strchr(" \t\r\n", text.data[before - 1]))
+        before--;
+    char byte = text.data[at];
+    if (text.len == strspn(text.data, " \t\r\n"))
+        return "the file is empty";
+    if ((byte == ']' || byte == '}') && before && text.data[before - 1] == ',')
+        return "JSON allows no comma after the last item";
+    if (byte == '/' || byte == '#')
+        return "JSON has no comments";
+    if (byte == '`')
+        return "remove the Markdown fence around the JSON";
+    return byte == '\'' ? "JSON's strings take double quotes" : NULL;
 }
 
 static void report_syntax(const struct dw_source *source, const json_error_t *error,
@@ -30,26 +56,21 @@ static void report_syntax(const struct dw_source *source, const json_error_t *er
         start = end = source->text.len;
     while (start && (source->text.data[start] & 0xc0) == 0x80)
         start--;
-    if (json_error_code(error) == json_error_invalid_syntax && (source->text.data[start] & 0x80))
+    if (json_error_code(error) == json_error_invalid_syntax && (source->text.data[start] & 0x80)) {
         dw_diag_stray(diags, source, start);
-    else
-        dw_diag_error(diags, ((struct dw_span){ source, (uint32_t)start, (uint32_t)end }),
-                      "this is not valid JSON: %s", error->text);
+        return;
+    }
+    struct dw_span span = { source, (uint32_t)start, (uint32_t)end };
+    const char *cause = likely_cause(source->text, start);
+    dw_diag_error(diags, span, "this is not valid JSON: %s", error->text);
+    if (cause)
+        dw_diag_help(diags, "%s", cause);
 }
 
 json_t *dw_json_parse(const struct dw_source *source, struct dw_diags *diags)
 {
-    if (source->text.len > DW_JSON_MAX) {
-        dw_diag_error(diags, (struct dw_span){ 0 }, "%s is larger than %d MiB, the limit for JSON",
-                      source->name, DW_JSON_MAX >> 20);
+    if (!check_size(source, diags))
         return NULL;
-    }
-    uint32_t deep = (uint32_t)find_excess_depth(source->text);
-    if (deep < source->text.len) {
-        dw_diag_error(diags, ((struct dw_span){ source, deep, deep + 1 }),
-                      "JSON nests more than %d deep", DW_NESTING_MAX);
-        return NULL;
-    }
     json_error_t error;
     json_t *json = json_loadb(source->text.data, source->text.len,
                               JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &error);

@@ -7,10 +7,10 @@
 #include "lang/diag.h"
 #include "lang/value.h"
 
-// jansson's tree takes up to some 40 times the text.
-enum { DW_JSON_MAX = 32 << 20 };
+// jansson's tree takes many times the memory of the text.
+enum { DW_JSON_MAX = 32 << 20, DW_JSON_VALUES_MAX = 2000000 };
 
-// Parses a whole file, refusing repeated keys and nesting past DW_NESTING_MAX. NULL after a finding
+// Parses a whole file, refusing repeated keys and what is past the limits. NULL after a finding
 // that points into it.
 json_t *dw_json_parse(const struct dw_source *source, struct dw_diags *diags);
 

@@ -65,7 +65,9 @@ TEST(bad_entities_name_the_cause)
     static const char *const cases[][2] = {
         { "{}", "the entities must be a list" },
         { "[{}]", "the `uid` of entity number 1" },
-        { "[" ENTITY("User", "", "") ",]", "not valid JSON" },
+        { "[" ENTITY("User", "", "") ",\n]", "no comma after the last item" },
+        { "// None.\n[]", "JSON has no comments" },
+        { " \n", "the file is empty" },
         { "[" ENTITY("Usr", "", "") "]", "does not declare its type" },
         { "[" ENTITY("Level", "", "") "]", "not among the ids" },
         { "[" ENTITY("User", "'level': " UID("Level", "x"), "") "]", "not among the ids" },
@@ -143,13 +145,33 @@ TEST(trace_values)
         FIXTURE(fixture);
         struct dw_trace trace;
         const char *line =
-            dw_arena_printf(&fixture.arena, "\r\n\t@-7 Action::\"a\"::k(v: %s)\r\n", cases[i][0]);
+            dw_arena_printf(&fixture.arena, "\r\n\r\t@-7 Action::\"a\"::k(v: %s)\r\n", cases[i][0]);
         bool ok = read_trace(&fixture, line, NULL, &trace);
         types_expect(&fixture, line, NULL);
         assert_true(ok && trace.count == 1 && trace.events[0].time == -7);
         assert_string_equal(
             types_show(&fixture, dw_record_get(trace.events[0].logged, DW_STR("v"))), cases[i][1]);
     }
+}
+
+TEST(any_line_end_separates_events)
+{
+    FIXTURE(fixture);
+    struct dw_trace trace;
+    assert_true(read_trace(
+        &fixture, "@1 A::\"a\"::k()\r@2 A::\"a\"::k()\r\n@3 A::\"a\"::k()\n@4 A::\"a\"::k()", NULL,
+        &trace));
+    assert_true(trace.count == 4 && trace.events[3].id == 3 && trace.events[3].time == 4);
+}
+
+TEST(json_with_too_many_values_is_refused)
+{
+    FIXTURE(fixture);
+    dw_autobuf struct dw_buf text = { 0 };
+    for (int i = 0; i <= DW_JSON_VALUES_MAX; i++)
+        dw_buf_add_text(&text, i ? ",0" : "[0");
+    assert_null(dw_json_parse(types_source(&fixture, text.data), &fixture.diags));
+    types_expect(&fixture, text.data, "more than 2000000 values");
 }
 
 TEST(bad_traces_name_the_cause)
@@ -304,6 +326,8 @@ int main(void)
         cmocka_unit_test(bad_entities_name_the_cause),
         cmocka_unit_test(a_deep_hierarchy_is_closed_or_refused),
         cmocka_unit_test(trace_values),
+        cmocka_unit_test(any_line_end_separates_events),
+        cmocka_unit_test(json_with_too_many_values_is_refused),
         cmocka_unit_test(bad_traces_name_the_cause),
         cmocka_unit_test(events_are_checked_in_dogwoods_order),
         cmocka_unit_test(a_provider_result_gets_its_enums_and_is_checked),

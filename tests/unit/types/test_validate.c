@@ -206,6 +206,28 @@ TEST(provider_calls)
     run(ON_PUSH "when { ", " };", NULL, rows, DW_COUNT(rows));
 }
 
+TEST(long_chains_are_typed_or_refused)
+{
+    static const struct {
+        const char *joint, *test, *error;
+        int count;
+    } cases[] = {
+        { "||", "principal.name == ", NULL, 5000 },
+        { "&&", "Ops::Agent::\"a\" has boss && principal.name != ", NULL, 5000 },
+        { "&&", "principal.hasTag", "more than 10000 `has` or `hasTag` tests", 12000 },
+    };
+    for (size_t i = 0; i < DW_COUNT(cases); i++) {
+        FIXTURE(fixture);
+        dw_autobuf struct dw_buf text = { 0 };
+        dw_buf_add_text(&text, ON_PUSH "when { ");
+        for (int n = 0; n < cases[i].count; n++)
+            dw_buf_printf(&text, "%s %s(\"%d\") ", n ? cases[i].joint : "", cases[i].test, n);
+        dw_buf_add_text(&text, "};");
+        validate(&fixture, text.data, NULL);
+        types_expect(&fixture, text.data, cases[i].error);
+    }
+}
+
 TEST(lowering_refuses_names_that_it_needs)
 {
     static const struct row rows[] = {
@@ -254,6 +276,7 @@ int main(void)
         cmocka_unit_test(temporal_conditions),
         cmocka_unit_test(horizons_and_pins),
         cmocka_unit_test(provider_calls),
+        cmocka_unit_test(long_chains_are_typed_or_refused),
         cmocka_unit_test(lowering_refuses_names_that_it_needs),
         cmocka_unit_test(each_mistake_is_reported_once_with_its_place),
     };
