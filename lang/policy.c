@@ -1,5 +1,6 @@
 #include "lang/policy.h"
 
+#include "lang/box/tools.h"
 #include "lang/types/event_schema.h"
 
 // Other engines ignore `@ask`, so on a permit it would allow without asking anyone.
@@ -17,8 +18,8 @@ static void check_asks(const struct dw_policy *policy, struct dw_diags *diags)
     }
 }
 
-struct dw_policy *dw_policy_load_box(const struct dw_source *const *sources, size_t count,
-                                     struct dw_diags *diags)
+struct dw_policy *dw_policy_load_tools(const struct dw_source *const *sources, size_t count,
+                                       const struct dw_tools *tools, struct dw_diags *diags)
 {
     size_t errors = diags->errors, findings = diags->count;
     const struct dw_parse_options options = { .keep_sound_rules = true };
@@ -27,10 +28,16 @@ struct dw_policy *dw_policy_load_box(const struct dw_source *const *sources, siz
         return NULL;
 
     check_asks(policy, diags);
-    const struct dw_schema *schema = dw_schema_box(&policy->arena, diags);
+    const struct dw_schema *schema = dw_tools_declare(policy, tools, diags);
     const struct dw_event_schema *events = dw_event_schema_box(&policy->arena, diags);
     bool valid = schema && events && dw_policy_lower(policy, schema, events, NULL, diags) &&
-                 dw_policy_validate(policy, diags) && diags->errors == errors;
+                 dw_tools_validate(policy, diags) && diags->errors == errors;
     dw_diags_sort(diags, findings);
     return valid ? dw_steal(&policy) : NULL;
+}
+
+struct dw_policy *dw_policy_load_box(const struct dw_source *const *sources, size_t count,
+                                     struct dw_diags *diags)
+{
+    return dw_policy_load_tools(sources, count, NULL, diags);
 }

@@ -12,6 +12,15 @@ struct dw_providers;    // lang/types/providers.h
 
 enum { DW_POLICY_BYTES_MAX = 16 << 20, DW_FILES_MAX = 256 };
 
+// A mention of an action outside the Box vocabulary: see lang/box/tools.h.
+struct dw_tool_use {
+    size_t rule;
+    struct dw_uid action;
+    struct dw_span span;
+    bool in_scope;
+    bool untyped; // No schema declared its namespace when the policy was loaded.
+};
+
 struct dw_policy {
     struct dw_arena arena;
     const struct dw_source **sources; // Every file that was read, imports included.
@@ -24,6 +33,8 @@ struct dw_policy {
     size_t leaf_count;
     struct dw_provider_call **provider_calls;
     size_t provider_call_count;
+    struct dw_tool_use *tool_uses; // In the order of the rules. Set only for a box.
+    size_t tool_use_count;
     // Set by lowering, and borrowed unless they live in `arena`. Plain Cedar may have no schema.
     const struct dw_schema *schema;
     const struct dw_event_schema *events;

@@ -11,7 +11,7 @@ static int64_t build_window(struct dw_builder *builder, struct dw_place place, s
     }
     *span = dw_place_span(builder, place);
     struct dw_str text = dw_place_text(builder, place);
-    char unit = text.data[text.len - 1];
+    int unit = text.len > 0 ? text.data[text.len - 1] : 's';
     int64_t scale = unit == 'd' ? 86400 : unit == 'h' ? 3600 : unit == 'm' ? 60 : 1, seconds;
     // A window too long to count is one that validation refuses; it must not become `ever`.
     if (__builtin_mul_overflow(dw_build_number(builder, place, false), scale, &seconds) ||

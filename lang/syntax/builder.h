@@ -113,7 +113,7 @@ DW_MUST_CHECK bool dw_macro_expand(struct dw_builder *builder, struct dw_place *
                                    enum dw_sort wanted);
 
 // build_*.c
-void dw_build_rule(struct dw_builder *builder, const struct dw_node *rule);
+void dw_build_rule(struct dw_builder *builder, const struct dw_node *node);
 struct dw_expr *dw_build_expr(struct dw_builder *builder, struct dw_place place);
 void dw_build_call(struct dw_builder *builder, struct dw_place place, struct dw_expr *expr);
 void dw_build_method(struct dw_builder *builder, struct dw_place place, struct dw_expr *expr);
