@@ -156,6 +156,8 @@ static void add_enums(struct dw_arena *arena, struct dw_lowering *lowering)
     for (size_t i = 0; i < schema->entity_type_count; i++)
         types[i] = schema->entity_types[i];
     for (size_t i = 0; i < providers->enum_count; i++) {
+        if (!dw_policy_uses_enum(lowering->policy, &providers->enums[i]))
+            continue;
         struct dw_entity_type *type = &types[schema->entity_type_count++];
         *type = providers->enums[i];
         type->name = lowered_name(arena, lowering, type->name);
