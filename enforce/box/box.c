@@ -54,6 +54,7 @@ bool dw_box_create(struct dw_box *box, const struct dw_box_spec *spec, struct dw
     long pid = syscall(SYS_clone, flags, NULL, &box->init, NULL, 0);
     if (pid == 0)
         dw_init_main(spec, uid, gid, control, launch);
+    box->init_pid = (pid_t)pid;
     if (pid > 0)
         return true;
     dw_error_set(err, errno, "create the box's namespaces");

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <termios.h>
 
@@ -19,6 +20,7 @@ struct dw_box_spec {
     const char *directory;                  // Where the command starts.
     struct dw_strings trust_files;
     struct dw_limits limits;
+    struct rlimit open_files;
     bool host_network;
     int streams[3];
     // With `terminal` the box gets a terminal of its own, in place of each stream marked here.
@@ -28,7 +30,7 @@ struct dw_box_spec {
 };
 
 struct dw_box {
-    pid_t workload;
+    pid_t init_pid, workload;
     int init;     // A pidfd.
     int control;  // To init.
     int launch;   // To the workload, until it has started.

@@ -81,9 +81,13 @@ void dw_explain_seccomp(struct dw_error *err)
                 "use Linux 6.1 or later");
 }
 
-bool dw_drop_capabilities(struct dw_error *err)
+bool dw_drop_capabilities(uint32_t kept, struct dw_error *err)
 {
     struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
-    struct __user_cap_data_struct none[_LINUX_CAPABILITY_U32S_3] = { 0 };
-    return syscall(SYS_capset, &header, none) == 0 || dw_fail(err, errno, "drop capabilities");
+    struct __user_cap_data_struct held[_LINUX_CAPABILITY_U32S_3] = { 0 };
+    if (syscall(SYS_capget, &header, held) != 0)
+        return dw_fail(err, errno, "read capabilities");
+    kept &= held[0].effective;
+    struct __user_cap_data_struct left[_LINUX_CAPABILITY_U32S_3] = { { kept, kept, 0 } };
+    return syscall(SYS_capset, &header, left) == 0 || dw_fail(err, errno, "drop capabilities");
 }

@@ -1,6 +1,8 @@
 // enforce/box/features.h: what this kernel can do, and how to say what it cannot.
 #pragma once
 
+#include <stdint.h>
+
 #include "base/error.h"
 
 enum {
@@ -19,5 +21,5 @@ void dw_explain_proc(struct dw_error *err);
 void dw_explain_ptrace(struct dw_error *err);
 void dw_explain_seccomp(struct dw_error *err);
 
-// Gives up every capability of the calling thread.
-DW_MUST_CHECK bool dw_drop_capabilities(struct dw_error *err);
+// Gives up the calling thread's capabilities, but for those among the first 32 that `kept` marks.
+DW_MUST_CHECK bool dw_drop_capabilities(uint32_t kept, struct dw_error *err);

@@ -89,7 +89,7 @@ static bool give_up_privilege(struct dw_error *err)
         capability++;
     if (errno != EINVAL || prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) != 0)
         return dw_fail(err, errno, "give up privileges");
-    return dw_drop_capabilities(err);
+    return dw_drop_capabilities(0, err);
 }
 
 static bool hand_over(struct dw_fds *fds, struct dw_error *err)

@@ -189,8 +189,9 @@ static bool make_trust_files(const struct site *site, struct dw_strings names, s
 }
 
 // Both go on top of the old root, where no path leads to them and they hide no source.
-static bool open_site(struct site *site, uint64_t disk_bytes)
+static bool open_site(struct site *site, const struct dw_box_spec *spec, struct dw_fds *trust)
 {
+    uint64_t disk_bytes = spec->limits.disk_bytes;
     char size[24];
     snprintf(size, sizeof size, "%llu", (unsigned long long)disk_bytes);
     const char *const options[] = { "mode", "0700", disk_bytes ? "size" : NULL, size, NULL };
@@ -200,7 +201,7 @@ static bool open_site(struct site *site, uint64_t disk_bytes)
     if (site->store < 0 || move_mount(site->store, "", AT_FDCWD, "/", MOVE_MOUNT_F_EMPTY_PATH) != 0)
         return false;
     site->root = part_of_store(site, true, 0755, NULL);
-    return site->root >= 0 &&
+    return site->root >= 0 && make_trust_files(site, spec->trust_files, trust) &&
            move_mount(site->root, "", site->store, "0", MOVE_MOUNT_F_EMPTY_PATH) == 0;
 }
 
@@ -225,13 +226,11 @@ static bool leave_old_root(int root)
 static bool build(struct site *site, const struct dw_box_spec *spec, struct dw_fds *trust,
                   struct dw_error *err)
 {
-    if (!open_site(site, spec->limits.disk_bytes)) {
+    if (!open_site(site, spec, trust)) {
         dw_error_set(err, errno, "create the box's root");
         dw_explain_namespaces(err);
         return false;
     }
-    if (!make_trust_files(site, spec->trust_files, trust))
-        return dw_fail(err, errno, "create " DW_RUN_DIRECTORY);
     for (size_t i = 0; i < site->view->mount_count; i++) {
         if (!place(site, &site->view->mounts[i], err))
             return false;

@@ -63,6 +63,12 @@ static void add_processes(const struct dw_box *box, bool exactly, struct dw_usag
     closedir(listing);
 }
 
+bool dw_usage_disk_is_full(const struct dw_box *box)
+{
+    struct statfs store;
+    return fstatfs(box->root, &store) == 0 && store.f_bfree == 0;
+}
+
 void dw_usage_measure(const struct dw_box *box, const struct dw_limits *limits,
                       struct dw_usage *usage)
 {
@@ -71,7 +77,6 @@ void dw_usage_measure(const struct dw_box *box, const struct dw_limits *limits,
     // The private directories live in memory too.
     const struct dw_usage files = {
         .memory_bytes = (store.f_blocks - store.f_bfree) * (uint64_t)store.f_bsize,
-        .disk_full = limits->disk_bytes && store.f_bfree == 0,
     };
     *usage = files;
     if (limits->memory_bytes || limits->cpu_seconds)

@@ -35,8 +35,11 @@ static bool lower_limit(__rlimit_resource_t resource, rlim_t value, struct dw_er
     return dw_fail(err, errno, "set the box's limits");
 }
 
-static bool set_limits(const struct dw_limits *limits, struct dw_error *err)
+static bool set_limits(const struct dw_box_spec *spec, struct dw_error *err)
 {
+    const struct dw_limits *limits = &spec->limits;
+    if (setrlimit(RLIMIT_NOFILE, &spec->open_files) != 0)
+        return dw_fail(err, errno, "set the box's limits");
     // A core dump would write a file that no hook has judged. The kernel counts threads for each
     // user namespace, and init is one of them.
     return lower_limit(RLIMIT_CORE, 0, err) &&
@@ -73,7 +76,7 @@ _Noreturn void dw_workload_main(const struct dw_box_spec *spec, int launch)
     struct dw_error err;
     struct dw_fds fds;
     if (!become_job(spec, &err) || !dw_landlock_confine(spec->view, &err) ||
-        !set_limits(&spec->limits, &err) || !load_filter(launch, &fds, &err)) {
+        !set_limits(spec, &err) || !load_filter(launch, &fds, &err)) {
         dw_box_tell(launch, &err, NULL);
         _exit(EXIT_NOT_STARTED);
     }

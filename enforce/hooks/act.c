@@ -65,7 +65,7 @@ int dw_act_refuse(struct dw_act *act, enum dw_file_operation operation, const ch
     struct dw_request request;
     struct dw_verdict verdict;
     if (describe(act->call, operation, host_path, &request))
-        dw_judge_refuse(act->call->sandbox->judge, &request, "reach-floor", reason, &verdict);
+        dw_judge_refuse(act->call->sandbox->host->judge, &request, "reach-floor", reason, &verdict);
     return abandon(act, EACCES);
 }
 
@@ -81,9 +81,9 @@ int dw_act_ask(struct dw_act *act, enum dw_file_operation operation, const struc
         return granted ? 0
                        : dw_act_refuse(act, operation, place->host,
                                        "it is unwatched, so only a grant can allow this");
-    const struct dw_interest *interest = sandbox->interest;
+    const struct dw_interest *interest = sandbox->host->interest;
     bool worth_a_record = right == DW_MAY_WRITE && !(flags & DW_ASK_IMPLIED);
-    if (granted && !interest->matters[operation] && !worth_a_record && !sandbox->audit_all)
+    if (granted && !interest->matters[operation] && !worth_a_record && !sandbox->host->audit_all)
         return 0;
 
     struct dw_act_event *event = DW_PUSH(act->call->arena, act->events, act->count);
@@ -94,7 +94,7 @@ int dw_act_ask(struct dw_act *act, enum dw_file_operation operation, const struc
         return abandon(act, ENOMEM);
     event->request.granted = granted;
     struct dw_verdict verdict;
-    dw_judge_decide(sandbox->judge, &event->request, &verdict);
+    dw_judge_decide(sandbox->host->judge, &event->request, &verdict);
     if (!verdict.allowed)
         return abandon(act, EACCES);
     event->ticket = verdict.ticket;
@@ -107,7 +107,7 @@ static bool respond(const struct dw_act *act, struct dw_act_event *event, enum d
 {
     struct dw_field output = { DW_STR("result"), dw_entity(&outcomes[outcome]) };
     event->answered = true;
-    return dw_judge_respond(act->call->sandbox->judge, &event->request, event->ticket,
+    return dw_judge_respond(act->call->sandbox->host->judge, &event->request, event->ticket,
                             dw_record(&output, 1));
 }
 
@@ -128,7 +128,7 @@ int dw_act_end(struct dw_act *act, enum dw_outcome outcome, int result)
         if (event->answered)
             continue;
         if (result < 0)
-            dw_judge_error(act->call->sandbox->judge, &event->request, event->ticket);
+            dw_judge_error(act->call->sandbox->host->judge, &event->request, event->ticket);
         else if (!respond(act, event, outcome) && event->observed)
             result = -EACCES;
     }

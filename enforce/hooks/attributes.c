@@ -120,6 +120,9 @@ int64_t dw_hook_utime(struct dw_call *call)
 static int read_attribute_name(const struct dw_call *call, char name[XATTR_NAME_MAX + 1])
 {
     int result = dw_call_read_string(call, call->args[3], name, XATTR_NAME_MAX + 1);
+    // A supervisor run by root could set file capabilities, which the caller cannot.
+    if (result == 0 && strcmp(name, "security.capability") == 0)
+        return -EPERM;
     return result == -ENAMETOOLONG ? -ERANGE : result;
 }
 

@@ -6,8 +6,7 @@
 
 #include <fcntl.h>
 
-#include "enforce/hooks/sandbox.h"
-#include "enforce/hooks/task.h"
+#include "enforce/hooks/loop.h"
 
 enum { DW_CALL_ARGS = 7 };
 

@@ -4,6 +4,7 @@
 #include "base/path.h"
 #include "enforce/hooks/hooks.h"
 #include "enforce/hooks/program.h"
+#include "enforce/hooks/standin.h"
 
 enum { INTERPRETERS_MAX = 4 };
 
@@ -53,6 +54,34 @@ static bool is_scripts_interpreter(const struct dw_process *process, const char 
            strcmp(arguments.items[1], script->arguments.items[2]) == 0;
 }
 
+// Returns why the start is refused, or NULL.
+static const char *find_service(struct launch *launch, struct dw_spawn *spawn, bool is_placeholder)
+{
+    const struct dw_task *task = launch->call->task;
+    const struct dw_host *host = task->sandbox->host;
+    bool refused = false;
+    const struct dw_service *service =
+        task->sandbox == host->agent
+            ? dw_standin_match(host, spawn->path, spawn->arguments, &refused)
+            : NULL;
+    bool is_the_command = task->tid == task->sandbox->box.workload && !task->process->images;
+    if (!service)
+        return is_placeholder || (refused && !is_the_command)
+                   ? "it has a sandbox of its own, and these are not the arguments configured for "
+                     "it"
+                   : NULL;
+    size_t fixed = service->command.count;
+    launch->exec->service = service;
+    launch->exec->visit = (struct dw_visit){
+        .arguments = { spawn->arguments.items + fixed, spawn->arguments.count - fixed },
+        .directory = spawn->directory,
+    };
+    spawn->granted |= service->built_in;
+    // No box can change a service's program, wherever it lies.
+    spawn->program = dw_path_name(service->command.items[0]);
+    return NULL;
+}
+
 static int ask(struct launch *launch, const struct dw_lookup *lookup, const struct dw_target *file,
                struct dw_strings arguments)
 {
@@ -64,9 +93,20 @@ static int ask(struct launch *launch, const struct dw_lookup *lookup, const stru
     };
     spawn.program = bare_name(launch, lookup, file, &spawn.system);
     bool interprets = is_scripts_interpreter(process, spawn.program, arguments);
-    spawn.granted = interprets || (file->place.rights & DW_MAY_EXEC);
-    if (file->place.rights & DW_FLOOR)
-        return dw_exec_refuse(launch->call, launch->exec, &spawn, file->place.reason);
+    const struct dw_sandbox *sandbox = launch->call->sandbox;
+    const struct dw_mount *mount = file->place.mount;
+    bool is_placeholder = mount && mount->kind == DW_MOUNT_PLACEHOLDER;
+    if (is_placeholder)
+        spawn.path = mount->stands_for;
+    unsigned rights =
+        is_placeholder ? dw_view_rights(sandbox->view, spawn.path, NULL) : file->place.rights;
+    // A sibling's own start was the permit for all that it runs.
+    spawn.granted = interprets || (rights & DW_MAY_EXEC) || sandbox != sandbox->host->agent;
+    const char *refusal = file->place.rights & DW_FLOOR
+                              ? file->place.reason
+                              : find_service(launch, &spawn, is_placeholder);
+    if (refusal)
+        return dw_exec_refuse(launch->call, launch->exec, &spawn, refusal);
     int result = dw_exec_ask(launch->call, launch->exec, &spawn);
     if (result == 0 && interprets &&
         !(launch->exec->actor = dw_arena_copy(&launch->exec->arena, dw_str_of(process->actor))))

@@ -21,6 +21,9 @@ struct dw_exec {
     struct dw_strings arguments;
     // For a script that starts `#!/usr/bin/env NAME`: NAME.
     const char *wanted_interpreter;
+    // Set if the process is only to stand in for a service.
+    const struct dw_service *service;
+    struct dw_visit visit;
 };
 
 struct dw_spawn {

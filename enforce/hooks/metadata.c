@@ -10,7 +10,7 @@ static int look(struct dw_call *call, enum dw_file_operation operation,
                 const struct dw_target *target)
 {
     struct dw_act act = { .call = call };
-    if (!call->sandbox->interest->named[operation])
+    if (!call->sandbox->host->interest->named[operation])
         return 0;
     return dw_act_end(&act, DW_COMPLETED, dw_act_ask(&act, operation, &target->place, 0));
 }

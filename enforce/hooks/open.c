@@ -41,7 +41,7 @@ static int hand_over(struct opening *opening, int opened)
     if (result < 0)
         return result;
     const struct dw_call *call = opening->act.call;
-    dw_reply_with_fd(call->sandbox->box->listener, call->id, fd, opening->flags & O_CLOEXEC);
+    dw_reply_with_fd(call->sandbox->box.listener, call->id, fd, opening->flags & O_CLOEXEC);
     return DW_ANSWERED;
 }
 

@@ -53,7 +53,8 @@ static bool told_apart(struct tree_move *move)
     bool apart = move->from.rights != move->to.rights ||
                  !dw_view_name(sandbox->view, &move->names, move->from.host, &from) ||
                  !dw_view_name(sandbox->view, &move->names, move->to.host, &to);
-    for (const struct dw_interest *each = sandbox->interest; each && !apart; each = each->earlier)
+    for (const struct dw_interest *each = sandbox->host->interest; each && !apart;
+         each = each->earlier)
         apart = dw_reach_tells_apart(each->reach, from, to);
     return apart;
 }

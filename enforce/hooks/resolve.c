@@ -56,7 +56,7 @@ static bool join(struct dw_call *call, const struct dw_lookup *lookup, char path
 // Without symlinks or "..", the path as spelled is already the real one.
 static int pin(const struct dw_call *call, int flags, bool climbs, struct dw_target *target)
 {
-    int root = call->sandbox->box->root;
+    int root = call->sandbox->box.root;
     target->fd = dw_open_path(root, target->path, flags, RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
     if (target->fd >= 0)
         return climbs ? dw_walk_name(target) : 0;

@@ -1,12 +1,18 @@
 // enforce/hooks/sandbox.h: a running box, with all that its hooks need.
-//
-// One thread serves every hook and traces every process. So no rename in the box can come between
-// judging a name and using it, and a thread id cannot be reused before that thread has seen it end.
 #pragma once
 
 #include "enforce/box/box.h"
 #include "enforce/egress/egress.h"
 #include "engine/judge/judge.h"
+
+enum { DW_SANDBOXES_MAX = 128 };
+// Exit statuses, as a shell and timeout(1) give them.
+enum {
+    DW_STATUS_TIMED_OUT = 124,
+    DW_STATUS_NOT_STARTED = 126,
+    DW_STATUS_SIGNALLED = 128,
+    DW_STATUS_KILLED = 137
+};
 
 // A file that is known by identity.
 struct dw_file_id {
@@ -23,24 +29,51 @@ struct dw_interest {
 };
 
 struct dw_sandbox {
+    struct dw_sandbox *next;
+    struct dw_host *host;
     const char *name;
-    const struct dw_view *view;
-    const struct dw_interest *_Atomic interest; // A reload replaces it.
-    const struct dw_box *box;
-    struct dw_judge *judge;
+    struct dw_view *view;
+    struct dw_box box;
     struct dw_egress *egress; // NULL if the box's connections do not go to the gateway.
-    bool audit_all, host_network;
-    // The host's files that the box got as standard streams, and how each was opened.
+    bool host_network;
+    struct dw_limits limits;
+    // The files that the box got as standard streams, and how each was opened.
     struct dw_stream {
         struct dw_file_id id;
         int access_mode;
     } streams[3];
 
-    // The rest belongs to the hooks, and starts zeroed.
+    // Of a sibling.
+    uint64_t id;
+    void (*on_end)(void *context, uint64_t sibling, int status);
+    void *context;
+
+    _Atomic bool ended; // Its first process has ended, or it was killed.
+    int status;         // As a shell gives it.
+    bool emptied;       // Its init has ended, so all its processes have.
+
+    // The hooks' own.
     dev_t proc_device;
+    struct dw_file_id pid_namespace;
     uint64_t *mount_ids;
-    size_t mount_id_count;
+    size_t mount_id_count, task_count;
     struct dw_wait *waits;
     struct dw_arrival *arrivals;
     struct dw_bound_socket *bound_sockets;
+    int64_t started;
+    uint64_t ended_cpu_ms;
+    bool told_disk, told_tasks;
 };
+
+// Starts the box of a sandbox whose `host`, `view` and `limits` are set. `spec` needs only its
+// streams, terminal and directory. Whatever happens, end with dw_sandbox_free.
+DW_MUST_CHECK bool dw_sandbox_create(struct dw_sandbox *sandbox,
+                                     const struct dw_process_plan *process,
+                                     struct dw_strings arguments, struct dw_box_spec *spec,
+                                     struct dw_error *err);
+// Installs the filter. The workload then waits for dw_host_launch.
+DW_MUST_CHECK bool dw_sandbox_confine(struct dw_sandbox *sandbox, struct dw_error *err);
+// Kills all that is left in it, and in every sibling if it is the agent's. The first status stays.
+void dw_sandbox_end(struct dw_sandbox *sandbox, int status);
+// Frees what it holds, not the structure.
+void dw_sandbox_free(struct dw_sandbox *sandbox);

@@ -102,7 +102,7 @@ static int refuse_host_socket(const struct dw_call *call, const char *host_path)
     struct dw_request request = { DW_ACTION_NET_CONNECT, dw_record(input, DW_COUNT(input)),
                                   name.path, process->inner_pid, false };
     struct dw_verdict verdict;
-    dw_judge_refuse(call->sandbox->judge, &request, "reach-floor",
+    dw_judge_refuse(call->sandbox->host->judge, &request, "reach-floor",
                     "it is a Unix socket of the host that `filesystem.sockets` does not name",
                     &verdict);
     return -EACCES;
@@ -144,7 +144,7 @@ static bool aim_at_doorway(const struct dw_sandbox *sandbox, union address *addr
 {
     union address doorway = { 0 };
     socklen_t len = sizeof doorway;
-    if (getsockname(sandbox->box->doorway, &doorway.any, &len) != 0)
+    if (getsockname(sandbox->box.doorway, &doorway.any, &len) != 0)
         return false;
     address->v4.sin_port = doorway.v4.sin_port; // It stands at the same place in both families.
     if (address->any.sa_family == AF_INET) {
@@ -248,7 +248,7 @@ void dw_sockets_admit(struct dw_sandbox *sandbox)
         union address peer = { 0 };
         socklen_t len = sizeof peer;
         dw_autoclose int accepted =
-            accept4(sandbox->box->doorway, &peer.any, &len, SOCK_CLOEXEC | SOCK_NONBLOCK);
+            accept4(sandbox->box.doorway, &peer.any, &len, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (accepted < 0)
             return;
         struct dw_arrival **link = &sandbox->arrivals;
@@ -322,7 +322,7 @@ static int bind_in_box(struct dw_call *call, struct socket_call *socket, const c
         socket->len = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(entry->name));
     }
     mode_t mask = umask(dw_call_adopt_mask(call));
-    return dw_box_bind(call->sandbox->box, socket->fd, as_spelled ? start.fd : entry->directory,
+    return dw_box_bind(&call->sandbox->box, socket->fd, as_spelled ? start.fd : entry->directory,
                        mask, &socket->address.any, socket->len);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "enforce/hooks/exec.h"
+#include "enforce/hooks/standin.h"
 #include "lang/box/programs.h"
 
 // A process that execs without end must not grow its list without end.
@@ -49,9 +50,9 @@ int dw_exec_ask(const struct dw_call *call, struct dw_exec *exec, const struct d
     bool both = spawn->system && spawn->program && dw_program_is_builtin(spawn->program);
     struct dw_verdict verdicts[2];
     if (both)
-        dw_judge_decide_both(call->sandbox->judge, requests, verdicts);
+        dw_judge_decide_both(call->sandbox->host->judge, requests, verdicts);
     else
-        dw_judge_decide(call->sandbox->judge, requests, verdicts);
+        dw_judge_decide(call->sandbox->host->judge, requests, verdicts);
     if (!verdicts[0].allowed || (both && !verdicts[1].allowed))
         return -EACCES;
     for (size_t i = 0; i <= both; i++)
@@ -65,7 +66,7 @@ int dw_exec_refuse(const struct dw_call *call, struct dw_exec *exec, const struc
     struct dw_request requests[2];
     struct dw_verdict verdict;
     if (describe(call, exec, spawn, requests))
-        dw_judge_refuse(call->sandbox->judge, requests, "reach-floor", reason, &verdict);
+        dw_judge_refuse(call->sandbox->host->judge, requests, "reach-floor", reason, &verdict);
     return -EACCES;
 }
 
@@ -81,7 +82,7 @@ void dw_exec_abandon(struct dw_task *task)
     if (!exec)
         return;
     for (size_t i = 0; i < exec->event_count; i++)
-        dw_judge_error(task->sandbox->judge, &exec->requests[i], exec->tickets[i]);
+        dw_judge_error(task->sandbox->host->judge, &exec->requests[i], exec->tickets[i]);
     free_exec(exec);
 }
 
@@ -100,7 +101,7 @@ void dw_exec_finish(const struct dw_task *task, int status)
     while (task->process->images) {
         struct dw_exec *exec = task->process->images;
         task->process->images = exec->earlier;
-        respond(task->sandbox->judge, exec, status);
+        respond(task->sandbox->host->judge, exec, status);
     }
 }
 
@@ -134,7 +135,7 @@ static void keep(struct dw_task *task, struct dw_exec *exec)
     task->process->images = exec;
     for (size_t count = 1; exec->earlier; exec = exec->earlier) {
         if (++count > IMAGES_MAX) {
-            respond(task->sandbox->judge, dw_steal(&exec->earlier), STATUS_UNKNOWN);
+            respond(task->sandbox->host->judge, dw_steal(&exec->earlier), STATUS_UNKNOWN);
             return;
         }
     }
@@ -151,13 +152,14 @@ bool dw_exec_confirm(struct dw_task *task)
         actor = strdup(exec->actor);
     if (!actor) {
         struct dw_verdict verdict;
-        dw_judge_refuse(task->sandbox->judge, &exec->requests[0], "exec-check",
+        dw_judge_refuse(task->sandbox->host->judge, &exec->requests[0], "exec-check",
                         "its file, arguments or directory changed after it was judged", &verdict);
         dw_exec_abandon(task);
         return false;
     }
-    free(task->process->actor);
+    dw_autofree char *starter = task->process->actor;
     task->process->actor = actor;
     keep(task, dw_steal(&task->pending));
-    return true;
+    exec->visit.actor = starter;
+    return !exec->service || dw_standin_begin(task, exec->service, &exec->visit);
 }

@@ -72,7 +72,7 @@ static void release(struct dw_task *task)
     free(task);
 }
 
-struct dw_task *dw_task_add(struct dw_task **tasks, pid_t tid, struct dw_sandbox *sandbox)
+struct dw_task *dw_task_add(struct dw_task **tasks, pid_t tid)
 {
     struct dw_task_status status;
     if (!dw_task_read_status(tid, &status))
@@ -91,7 +91,7 @@ struct dw_task *dw_task_add(struct dw_task **tasks, pid_t tid, struct dw_sandbox
     task->process->thread_count++;
     task->tid = tid;
     task->inner_tid = status.inner_tid;
-    task->sandbox = elder ? elder->sandbox : sandbox;
+    task->sandbox = elder ? elder->sandbox : NULL;
     task->pidfd = -1;
     task->proc_directory = -1;
     HASH_ADD_INT(*tasks, tid, task);

@@ -21,7 +21,8 @@ struct dw_task {
     struct dw_sandbox *sandbox;
     int pidfd, proc_directory; // Opened on first use.
     struct dw_exec *pending;   // An exec that was allowed and has not happened yet.
-    bool interrupted;          // A hook ended a real wait for a signal, so EINTR is right.
+    struct dw_standin *standin;
+    bool interrupted; // A hook ended a real wait for a signal, so EINTR is right.
     UT_hash_handle hh;
 };
 
@@ -36,8 +37,8 @@ bool dw_task_read_status(pid_t tid, struct dw_task_status *status);
 
 struct dw_task *dw_task_find(struct dw_task *tasks, pid_t tid);
 // Adds a thread that is not in the table. It takes after its process, or its parent; failing both,
-// it belongs to `sandbox`. NULL if it is gone or memory ran out.
-struct dw_task *dw_task_add(struct dw_task **tasks, pid_t tid, struct dw_sandbox *sandbox);
+// it has no sandbox yet. NULL if it is gone or memory ran out.
+struct dw_task *dw_task_add(struct dw_task **tasks, pid_t tid);
 // The task must have no `pending`, and a last thread's process no `images`.
 void dw_task_remove(struct dw_task **tasks, struct dw_task *task);
 

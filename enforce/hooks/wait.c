@@ -85,7 +85,7 @@ static int start(struct dw_call *call, const struct dw_wait *wanted)
         return -ENOMEM;
     *wait = *wanted;
     wait->caller = call->task->tid;
-    wait->listener = call->sandbox->box->listener;
+    wait->listener = call->sandbox->box.listener;
     wait->id = call->id;
     bool ready = own_copy(&wait->pinned);
     ready &= own_copy(&wait->socket_fd);
@@ -150,7 +150,7 @@ static void yield_to_signal(const struct dw_wait *wait, struct dw_task *caller)
     dw_reply(wait->listener, wait->id, -DW_ERESTARTSYS);
 }
 
-void dw_waits_tend(struct dw_sandbox *sandbox, struct dw_task *tasks, bool look_for_signals)
+void dw_waits_tend(struct dw_sandbox *sandbox, bool look_for_signals)
 {
     for (struct dw_wait **link = &sandbox->waits; *link;) {
         struct dw_wait *wait = *link;
@@ -161,7 +161,7 @@ void dw_waits_tend(struct dw_sandbox *sandbox, struct dw_task *tasks, bool look_
             continue;
         }
         if (!wait->answered)
-            yield_to_signal(wait, dw_task_find(tasks, wait->caller));
+            yield_to_signal(wait, dw_task_find(sandbox->host->tasks, wait->caller));
         *link = wait->next;
         free_wait(wait);
     }

@@ -15,7 +15,7 @@ int dw_wait_connect(struct dw_call *call, int socket_fd, int pinned, const struc
                     socklen_t len);
 
 // Clears finished waits away, and with `look_for_signals` ends those whose caller needs to go on.
-void dw_waits_tend(struct dw_sandbox *sandbox, struct dw_task *tasks, bool look_for_signals);
+void dw_waits_tend(struct dw_sandbox *sandbox, bool look_for_signals);
 
 // Connects at once. Returns 0 or a negative errno.
 int dw_connect(int socket_fd, int pinned, const struct sockaddr *address, socklen_t len);

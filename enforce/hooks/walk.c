@@ -61,7 +61,7 @@ static void drop_deleted_mark(const struct dw_call *call, struct dw_target *targ
     struct dw_str path = dw_str_of(target->path);
     if (!dw_str_ends(path, DW_DELETED))
         return;
-    dw_autoclose int named = dw_open_path(call->sandbox->box->root, target->path, O_NOFOLLOW,
+    dw_autoclose int named = dw_open_path(call->sandbox->box.root, target->path, O_NOFOLLOW,
                                           RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS);
     struct stat ours;
     struct stat theirs;
@@ -272,7 +272,7 @@ static int step(struct walk *walk)
 
 int dw_walk(struct dw_call *call, const struct dw_lookup *lookup, struct dw_target *target)
 {
-    struct walk walk = { call, lookup, target, .top = call->sandbox->box->root, .top_len = 1 };
+    struct walk walk = { call, lookup, target, .top = call->sandbox->box.root, .top_len = 1 };
     walk.rest = walk.text;
     stpcpy(walk.text, lookup->path);
     bool absolute = lookup->path[0] == '/';

@@ -106,7 +106,7 @@ static _Noreturn void serve(const struct dw_process_plan *process, const struct 
                             struct pollfd *listeners, pid_t supervisor)
 {
     struct dw_error ignored;
-    if (setns(box->init, CLONE_NEWUSER | CLONE_NEWNET) != 0 || !dw_drop_capabilities(&ignored) ||
+    if (setns(box->init, CLONE_NEWUSER | CLONE_NEWNET) != 0 || !dw_drop_capabilities(0, &ignored) ||
         prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0 || getppid() != supervisor)
         _exit(1);
     // Copies of these would keep the lease on the trust files, and the box's streams, open.

@@ -1,12 +1,26 @@
 // A box's mounts and hooks are fixed when it starts, so a new policy has to fit in them.
 #include "enforce/run/state.h"
 
+struct dw_view *dw_run_view(const struct dw_run *run, const struct dw_reach *reach,
+                            struct dw_error *err)
+{
+    struct dw_view_request request = {
+        .plan = run->plan,
+        .process = &run->plan->agent,
+        .reach = reach,
+        .offers = run->host.offers,
+        .offer_count = run->host.service_count,
+        .audit_all = run->host.audit_all,
+    };
+    return dw_view_new(&request, err);
+}
+
 bool dw_run_add_interest(struct dw_run *run, const struct dw_reach *reach, struct dw_error *err)
 {
     struct dw_interest *interest = DW_NEW(&run->arena, struct dw_interest);
     if (!interest)
         return dw_fail_memory(err);
-    const struct dw_interest *earlier = run->sandbox.interest;
+    const struct dw_interest *earlier = run->host.interest;
     if (earlier)
         *interest = *earlier;
     interest->reach = reach;
@@ -17,7 +31,7 @@ bool dw_run_add_interest(struct dw_run *run, const struct dw_reach *reach, struc
         interest->observed[op] |= use.observed;
         interest->named[op] |= reach->named[op];
     }
-    run->sandbox.interest = interest;
+    run->host.interest = interest;
     return true;
 }
 
@@ -50,9 +64,9 @@ bool dw_run_accepts(void *context, const struct dw_policy *policy, struct dw_err
     const struct dw_reach *reach = dw_reach_new(&run->arena, policy);
     if (!reach)
         return dw_fail_memory(err);
-    struct dw_view *wanted =
-        dw_view_new(run->plan, &run->plan->agent, reach, run->options->audit_all, err);
-    bool accepted = wanted && fits(wanted, run->view, err) && dw_run_add_interest(run, reach, err);
+    struct dw_view *wanted = dw_run_view(run, reach, err);
+    bool accepted =
+        wanted && fits(wanted, run->agent.view, err) && dw_run_add_interest(run, reach, err);
     dw_view_free(wanted);
     return accepted;
 }

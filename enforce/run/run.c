@@ -1,13 +1,12 @@
+#include <linux/capability.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 
 #include "config/egress/plan.h"
 #include "enforce/box/features.h"
 #include "enforce/control/control.h"
-#include "enforce/hooks/filter.h"
 #include "enforce/run/ingress.h"
 #include "enforce/run/state.h"
 
@@ -24,7 +23,7 @@ static void on_denial(void *context, const char *explanation)
 static void on_gateway_ready(void *context)
 {
     struct dw_run *run = context;
-    dw_fds_close(&run->box.trust);
+    dw_fds_close(&run->agent.box.trust);
     dw_run_announce(run, DW_NEWS_GATEWAY_READY);
 }
 
@@ -32,8 +31,8 @@ static void on_gateway_failure(void *context, const struct dw_error *err)
 {
     struct dw_run *run = context;
     run->gateway_error = *err;
-    dw_box_kill(&run->box);
-    dw_fds_close(&run->box.trust);
+    dw_box_kill(&run->agent.box);
+    dw_fds_close(&run->agent.box.trust);
     dw_run_announce(run, DW_NEWS_GATEWAY_FAILED);
 }
 
@@ -42,81 +41,67 @@ static void on_workload_stop(void *context)
     dw_run_announce(context, DW_NEWS_STOPPED);
 }
 
-static void on_task_limit(void *context)
+static void tell(void *context, const char *level, const char *text)
 {
-    dw_run_announce(context, DW_NEWS_TASK_LIMIT);
+    dw_run_tell(context, level, "%s", text);
 }
 
 static void *serve_hooks(void *context)
 {
     struct dw_run *run = context;
-    run->served = dw_hooks_serve(&run->tracer, &run->serve_error);
+    run->served = dw_host_serve(&run->host, &run->serve_error);
     dw_run_announce(run, DW_NEWS_ENDED);
     return NULL;
 }
 
-static bool describe_streams(struct dw_run *run, struct dw_box_spec *spec, struct dw_error *err)
+static const char unjudged[] = "carries bytes that no rule judges";
+
+static void tell_process_channels(struct dw_run *run, const struct dw_process_plan *process)
 {
-    for (int fd = 0; fd < 3; fd++) {
-        struct stat status;
-        if (fstat(fd, &status) != 0 || S_ISDIR(status.st_mode))
-            return dw_fail(err, 0, "standard stream %d is a directory, which leads out of the box",
-                           fd);
-        spec->streams[fd] = fd;
-        run->sandbox.streams[fd] = (struct dw_stream){
-            .id = { status.st_dev, status.st_ino },
-            .access_mode = fcntl(fd, F_GETFL) & O_ACCMODE,
-        };
+    if (!process->contain_egress && !run->plan->no_network)
+        dw_run_tell(run, "note", "%s has the host's network, which %s", process->sandbox, unjudged);
+    for (size_t i = 0; i < process->grant_count; i++) {
+        if (process->grants[i].kind == DW_GRANT_SOCKET)
+            dw_run_tell(run, "note", "the socket %s %s", process->grants[i].path, unjudged);
     }
-    dw_terminal_plan(&run->terminal, spec);
-    return true;
 }
 
 static void tell_open_channels(struct dw_run *run, const struct dw_box_spec *spec)
 {
-    static const char unjudged[] = "carries bytes that no rule judges";
     const struct dw_process_plan *agent = &run->plan->agent;
-    for (size_t i = 0; i < run->view->notes.count; i++)
-        dw_run_tell(run, "note", "%s", run->view->notes.items[i]);
+    for (size_t i = 0; i < run->agent.view->notes.count; i++)
+        dw_run_tell(run, "note", "%s", run->agent.view->notes.items[i]);
     if (spec->terminal)
         dw_run_tell(run, "note", "the terminal %s", unjudged);
     for (size_t i = 0; i < agent->ingress_count; i++)
         dw_run_tell(run, "note", "port %u on %s leads to the box's port %u, and %s",
                     agent->ingress[i].host_port, agent->ingress[i].address,
                     agent->ingress[i].box_port, unjudged);
-    for (size_t i = 0; i < agent->grant_count; i++) {
-        if (agent->grants[i].kind == DW_GRANT_SOCKET)
-            dw_run_tell(run, "note", "the socket %s %s", agent->grants[i].path, unjudged);
-    }
+    tell_process_channels(run, agent);
+    for (size_t i = 0; i < run->plan->tool_count; i++)
+        tell_process_channels(run, &run->plan->tools[i]);
 }
 
 // Everything that needs the operator's environment, ending with the fork that must not have it.
 static bool create_box(struct dw_run *run, const struct dw_policy *policy, struct dw_error *err)
 {
     const struct dw_plan *plan = run->plan;
-    if (plan->tool_count > 0)
-        return dw_fail(err, 0,
-                       "[tool.*] tables are not implemented, so their programs would not "
-                       "get sandboxes of their own; remove them");
     const struct dw_reach *reach = dw_reach_new(&run->arena, policy);
     if (!reach || !dw_run_add_interest(run, reach, err))
         return dw_fail_memory(err);
-    run->view = dw_view_new(plan, &plan->agent, reach, run->options->audit_all, err);
-    if (!run->view || (!plan->no_network && !(run->egress = dw_egress_start(plan, err))))
+    if (!dw_run_gather_services(run, err) || !(run->agent.view = dw_run_view(run, reach, err)))
+        return false;
+    if (!plan->no_network && !(run->host.egress = dw_egress_start(plan, err)))
         return false;
 
     struct dw_box_spec spec = {
-        .view = run->view,
-        .hostname = plan->name,
         .directory = plan->agent.workspace,
-        .trust_files = run->egress ? dw_egress_trust_files() : (struct dw_strings){ 0 },
-        .limits = plan->limits,
+        .streams = { STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO },
     };
-    if (!dw_run_command_line(run, &spec, err) || !describe_streams(run, &spec, err))
-        return false;
+    dw_terminal_plan(&run->terminal, &spec);
     tell_open_channels(run, &spec);
-    dw_run_wipe_environment();
-    return dw_box_create(&run->box, &spec, err);
+    return dw_run_leave_environment(run, err) &&
+           dw_sandbox_create(&run->agent, &plan->agent, (struct dw_strings){ 0 }, &spec, err);
 }
 
 static bool open_judge(struct dw_run *run, struct dw_policy *policy, struct dw_error *err)
@@ -128,24 +113,15 @@ static bool open_judge(struct dw_run *run, struct dw_policy *policy, struct dw_e
         .audit_all = run->options->audit_all,
         .limits = { plan->history.max_age_seconds, plan->history.max_bytes,
                     plan->history.state_bytes },
-        .epoch = run->egress ? dw_egress_epoch(run->egress) : NULL,
+        .epoch = run->host.egress ? dw_egress_epoch(run->host.egress) : NULL,
         .on_denial = on_denial,
         .context = run,
     };
-    run->judge = dw_judge_open(policy, &options, err);
-    const char *caveat = run->judge ? dw_judge_caveat(run->judge) : NULL;
+    run->host.judge = dw_judge_open(policy, &options, err);
+    const char *caveat = run->host.judge ? dw_judge_caveat(run->host.judge) : NULL;
     if (caveat)
         dw_run_tell(run, "note", "%s", caveat);
-    return run->judge != NULL;
-}
-
-static bool confine_box(struct dw_run *run, struct dw_error *err)
-{
-    int landlock_version = dw_landlock_version(err);
-    dw_autobuf struct dw_buf filter = { 0 };
-    return landlock_version > 0 &&
-           dw_filter_build(run->view->hooks, landlock_version, &filter, err) &&
-           dw_box_confine(&run->box, dw_buf_str(&filter), err);
+    return run->host.judge != NULL;
 }
 
 // A lease makes any open of the trust files wait until the gateway has written them, so the
@@ -157,22 +133,22 @@ static bool can_start_before_gateway(const struct dw_run *run)
     for (size_t i = 0; i < egress->source_count; i++)
         possible &= egress->sources[i].kind == DW_SECRET_ENV;
     // The holder is signalled when someone waits; SIGURG does nothing.
-    for (size_t i = 0; possible && i < run->box.trust.count; i++)
-        possible = fcntl(run->box.trust.items[i], F_SETSIG, SIGURG) == 0 &&
-                   fcntl(run->box.trust.items[i], F_SETLEASE, F_WRLCK) == 0;
+    for (size_t i = 0; possible && i < run->agent.box.trust.count; i++)
+        possible = fcntl(run->agent.box.trust.items[i], F_SETSIG, SIGURG) == 0 &&
+                   fcntl(run->agent.box.trust.items[i], F_SETLEASE, F_WRLCK) == 0;
     return possible;
 }
 
 static bool connect_gateway(struct dw_run *run, struct dw_error *err)
 {
-    if (!run->egress)
+    if (!run->host.egress)
         return true;
     bool must_wait = !can_start_before_gateway(run);
-    struct dw_egress_hooks hooks = { run->judge, run->box.trust.items, on_gateway_ready,
+    struct dw_egress_hooks hooks = { run->host.judge, run->agent.box.trust.items, on_gateway_ready,
                                      on_gateway_failure, run };
-    if (!dw_egress_serve(run->egress, &hooks, err))
+    if (!dw_egress_serve(run->host.egress, &hooks, err))
         return false;
-    bool adopted = dw_egress_adopt_resolver(run->egress, run->box.resolver, err);
+    bool adopted = dw_egress_adopt_resolver(run->host.egress, run->agent.box.resolver, err);
     // If that failed the gateway is gone, and its own error says more.
     if ((must_wait || !adopted) &&
         (dw_run_attend(run, DW_NEWS_GATEWAY_READY | DW_NEWS_GATEWAY_FAILED) &
@@ -183,17 +159,15 @@ static bool connect_gateway(struct dw_run *run, struct dw_error *err)
     return adopted;
 }
 
-// The supervisor acts for the box, so it must have no more rights than the box; and it holds up to
-// two descriptors for each thread there.
-static bool become_supervisor(struct dw_error *err)
+// The supervisor acts for the box, so it must have no more rights than the box. Root keeps the one
+// that it needs to be root in a sibling too.
+static bool become_supervisor(struct dw_run *run, struct dw_error *err)
 {
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    // It holds up to two descriptors for each thread in a box.
+    rlim_t most = run->host.open_files.rlim_max;
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
     signal(SIGCHLD, SIG_DFL);
-    return dw_drop_capabilities(err);
+    return dw_drop_capabilities(1U << CAP_SETFCAP, err);
 }
 
 static bool open_channels(struct dw_run *run, struct dw_error *err)
@@ -204,51 +178,42 @@ static bool open_channels(struct dw_run *run, struct dw_error *err)
     if (path && (run->log_fd = open(path, flags, 0600)) < 0)
         return dw_fail(err, errno, "open the log file '%s'", path);
     run->news_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    return run->news_bell >= 0 || dw_fail(err, errno, "create an event descriptor");
+    run->host.job_bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    return (run->news_bell >= 0 && run->host.job_bell >= 0) ||
+           dw_fail(err, errno, "create an event descriptor");
 }
 
 static bool start(struct dw_run *run, struct dw_policy *policy, struct dw_error *err)
 {
-    if (!open_channels(run, err) || !create_box(run, policy, err) || !become_supervisor(err)) {
+    if (!open_channels(run, err) || !create_box(run, policy, err) || !become_supervisor(run, err)) {
         dw_policy_free(policy);
         return false;
     }
-    if (!open_judge(run, policy, err) || !confine_box(run, err))
+    if (!open_judge(run, policy, err) || !dw_sandbox_confine(&run->agent, err))
         return false;
     dw_run_block_signals();
-    if (!dw_ingress_start(&run->plan->agent, &run->box, &run->ingress, err))
+    if (!dw_ingress_start(&run->plan->agent, &run->agent.box, &run->ingress, err))
         return false;
 
-    run->sandbox.name = run->plan->agent.sandbox;
-    run->sandbox.view = run->view;
-    run->sandbox.box = &run->box;
-    run->sandbox.judge = run->judge;
-    run->sandbox.egress = run->egress;
-    run->sandbox.audit_all = run->options->audit_all;
-    run->tracer.sandbox = &run->sandbox;
-    run->tracer.limits = run->plan->limits;
-    run->tracer.on_stop = on_workload_stop;
-    run->tracer.on_task_limit = on_task_limit;
-    run->tracer.context = run;
     struct dw_control_options control = { run->plan->box_dir, run->plan->policy_files, policy,
-                                          run->judge,         dw_run_accepts,          run };
+                                          run->host.judge,    dw_run_accepts,          run };
     run->control = dw_control_start(&control, err);
     return run->control && connect_gateway(run, err);
 }
 
 static void explain_launch(struct dw_run *run)
 {
-    int code = dw_box_launch_error(&run->box);
+    int code = dw_box_launch_error(&run->agent.box);
     if (code != 0)
-        dw_run_tell(run, "error", "start '%s': %s%s", run->view->program, strerror(code),
+        dw_run_tell(run, "error", "start '%s': %s%s", run->agent.view->program, strerror(code),
                     code == ENOENT ? " (its interpreter is missing, or outside the box's view)"
                                    : "");
 }
 
 static bool supervise(struct dw_run *run, int *status, struct dw_error *err)
 {
-    dw_judge_note(run->judge, "box_started", run->view->program);
-    dw_terminal_start(&run->terminal, run->box.terminal);
+    dw_judge_note(run->host.judge, "box_started", run->agent.view->program);
+    dw_terminal_start(&run->terminal, run->agent.box.terminal);
     pthread_t hooks;
     int code = pthread_create(&hooks, NULL, serve_hooks, run);
     if (code != 0)
@@ -261,28 +226,28 @@ static bool supervise(struct dw_run *run, int *status, struct dw_error *err)
         return false;
     }
     explain_launch(run);
-    *status = run->limit_status ? run->limit_status : run->tracer.status;
+    *status = run->agent.status;
     char detail[32];
     snprintf(detail, sizeof detail, "status %d", *status);
-    dw_judge_note(run->judge, "box_stopped", detail);
+    dw_judge_note(run->host.judge, "box_stopped", detail);
     return true;
 }
 
 static bool finish(struct dw_run *run, struct dw_error *err)
 {
-    dw_box_kill(&run->box);
+    dw_host_close(&run->host);
     dw_ingress_stop(&run->ingress);
     dw_control_stop(run->control);
-    if (run->egress)
-        dw_egress_stop(run->egress);
+    if (run->host.egress)
+        dw_egress_stop(run->host.egress);
     dw_terminal_finish(&run->terminal);
-    bool stored = !run->judge || dw_judge_close(run->judge, err);
-    dw_box_destroy(&run->box);
+    bool stored = !run->host.judge || dw_judge_close(run->host.judge, err);
+    dw_sandbox_free(&run->agent);
     if (run->unshown_denials > 0)
         dw_run_tell(run, "note", "denials were kept off the screen; `dwbox log` lists them");
-    dw_view_free(run->view);
     dw_arena_free(&run->arena);
     dw_close(&run->news_bell);
+    dw_close(&run->host.job_bell);
     dw_close(&run->log_fd);
     return stored;
 }
@@ -293,12 +258,24 @@ bool dw_run(const struct dw_run_options *options, struct dw_policy *policy, int 
     struct dw_run run = {
         .options = options,
         .plan = options->plan,
-        .box = DW_NO_BOX,
+        .host = {
+            .plan = options->plan,
+            .agent = &run.agent,
+            .audit_all = options->audit_all,
+            .on_agent_stop = on_workload_stop,
+            .tell = tell,
+            .context = &run,
+            .lock = PTHREAD_MUTEX_INITIALIZER,
+            .done = PTHREAD_COND_INITIALIZER,
+            .job_bell = -1,
+        },
+        .agent = { .host = &run.host, .box = DW_NO_BOX, .limits = options->plan->limits },
         .terminal = { .master = -1, .slave = -1 },
         .ingress = -1,
         .log_fd = -1,
         .news_bell = -1,
     };
+    getrlimit(RLIMIT_NOFILE, &run.host.open_files);
     bool ran = start(&run, policy, err) && supervise(&run, status, err);
     struct dw_error later;
     return finish(&run, ran ? err : &later) && ran;

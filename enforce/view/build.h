@@ -20,12 +20,14 @@ void dw_view_add_system(struct dw_view *view, const struct dw_plan *plan,
                         const struct dw_process_plan *process);
 
 // Finds the command, grants it and makes it visible.
-DW_MUST_CHECK bool dw_view_add_command(struct dw_view *view, const struct dw_process_plan *process,
+DW_MUST_CHECK bool dw_view_add_command(struct dw_view *view, const struct dw_view_request *request,
                                        struct dw_error *err);
+// Lets the box start each offer by its name and by its path, without showing one that it cannot
+// see.
+void dw_view_add_offers(struct dw_view *view, const struct dw_view_request *request);
 
 // The entries that no rule can lift. They come first, as they keep other things out of the view.
-void dw_view_add_floor(struct dw_view *view, const struct dw_plan *plan,
-                       const struct dw_process_plan *process);
+void dw_view_add_floor(struct dw_view *view, const struct dw_view_request *request);
 // Mounts over those entries, and over masked files, wherever a host mount shows them.
 DW_MUST_CHECK bool dw_view_cover_floor(struct dw_view *view, const struct dw_process_plan *process,
                                        struct dw_error *err);

@@ -40,9 +40,10 @@ static void guard_own_programs(struct dw_view *view)
           reason);
 }
 
-void dw_view_add_floor(struct dw_view *view, const struct dw_plan *plan,
-                       const struct dw_process_plan *process)
+void dw_view_add_floor(struct dw_view *view, const struct dw_view_request *request)
 {
+    const struct dw_plan *plan = request->plan;
+    const struct dw_process_plan *process = request->process;
     guard(view, plan->box_dir, DW_FLOOR, "it holds the box's history");
     guard(view, plan->state_root, DW_FLOOR, "it holds dwbox's own state");
     guard_all(view, plan->egress->secret_files, DW_FLOOR, "it holds a secret of the gateway");
@@ -51,6 +52,8 @@ void dw_view_add_floor(struct dw_view *view, const struct dw_plan *plan,
     dw_view_add_entry(view, plan->config_path, DW_FROZEN, "it is the box's configuration");
     guard_all(view, plan->policy_files, DW_FROZEN, "it is the box's policy");
     guard_own_programs(view);
+    for (size_t i = 0; i < request->offer_count; i++)
+        guard(view, request->offers[i].found, DW_FROZEN, "it runs in a sandbox with other grants");
 
     struct dw_strings stores = dw_credential_stores();
     for (size_t i = 0; i < stores.count; i++) {

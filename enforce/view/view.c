@@ -134,12 +134,13 @@ static void add_skeletons(struct dw_view *view)
     }
 }
 
-static bool build(struct dw_view *view, const struct dw_plan *plan,
-                  const struct dw_process_plan *process, const struct dw_reach *reach,
-                  struct dw_error *err)
+static bool build(struct dw_view *view, const struct dw_view_request *request, struct dw_error *err)
 {
+    const struct dw_plan *plan = request->plan;
+    const struct dw_process_plan *process = request->process;
+    const struct dw_reach *reach = request->reach;
     dw_view_add_system(view, plan, process);
-    dw_view_add_floor(view, plan, process);
+    dw_view_add_floor(view, request);
     const char *reason = NULL;
     if (dw_view_rights(view, view->workspace, &reason) & DW_FLOOR)
         return dw_fail(err, 0, "cannot work in '%s': %s", view->workspace, reason);
@@ -165,30 +166,31 @@ static bool build(struct dw_view *view, const struct dw_plan *plan,
         if (granted_rights[process->grants[i].kind] & DW_VISIBLE)
             dw_view_add_alias(view, process->grants[i].written, process->grants[i].path);
     }
-    if (!dw_view_add_command(view, process, err) || !dw_view_cover_floor(view, process, err))
+    if (process == &plan->agent)
+        dw_view_add_offers(view, request);
+    if (!dw_view_add_command(view, request, err) || !dw_view_cover_floor(view, process, err))
         return false;
     add_skeletons(view);
     return true;
 }
 
-struct dw_view *dw_view_new(const struct dw_plan *plan, const struct dw_process_plan *process,
-                            const struct dw_reach *reach, bool audit_all, struct dw_error *err)
+struct dw_view *dw_view_new(const struct dw_view_request *request, struct dw_error *err)
 {
     struct dw_view *view = calloc(1, sizeof *view);
     if (!view) {
         dw_fail_memory(err);
         return NULL;
     }
-    view->home = plan->home;
-    view->workspace = process->workspace;
-    bool built = build(view, plan, process, reach, err);
+    view->home = request->plan->home;
+    view->workspace = request->process->workspace;
+    bool built = build(view, request, err);
     if (view->arena.failed)
         built = dw_fail_memory(err);
     if (!built) {
         dw_view_free(view);
         return NULL;
     }
-    view->hooks = dw_view_needed_hooks(view, reach, audit_all);
+    view->hooks = dw_view_needed_hooks(view, request->reach, request->audit_all);
     return view;
 }
 

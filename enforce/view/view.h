@@ -11,12 +11,13 @@
 #include "lang/box/reach.h"
 
 enum dw_mount_kind {
-    DW_MOUNT_HOST,     // The host's `source`.
-    DW_MOUNT_MASK,     // The host's `source`, standing in for another file.
-    DW_MOUNT_HIDDEN,   // Covers something on the floor.
-    DW_MOUNT_PRIVATE,  // An empty, writable directory that ends with the run.
-    DW_MOUNT_SKELETON, // An empty, read-only directory that holds other mounts.
-    DW_MOUNT_DEVICE,   // The host's device `source`.
+    DW_MOUNT_HOST,        // The host's `source`.
+    DW_MOUNT_MASK,        // The host's `source`, standing in for another file.
+    DW_MOUNT_HIDDEN,      // Covers something on the floor.
+    DW_MOUNT_PRIVATE,     // An empty, writable directory that ends with the run.
+    DW_MOUNT_SKELETON,    // An empty, read-only directory that holds other mounts.
+    DW_MOUNT_DEVICE,      // The host's device `source`.
+    DW_MOUNT_PLACEHOLDER, // The host's `source`, to be executed in place of `stands_for`.
     DW_MOUNT_TERMINALS,
     DW_MOUNT_PROC,
     DW_MOUNT_LINK, // A symlink to `source`.
@@ -25,7 +26,7 @@ enum dw_mount_kind {
 
 struct dw_mount {
     enum dw_mount_kind kind;
-    const char *box, *source;
+    const char *box, *source, *stands_for;
     size_t box_len;
     bool directory, writable;
     bool system; // Read-only and readable, whatever the grants and permits say.
@@ -80,8 +81,29 @@ struct dw_view {
     struct dw_strings notes;        // For the operator.
 };
 
-struct dw_view *dw_view_new(const struct dw_plan *plan, const struct dw_process_plan *process,
-                            const struct dw_reach *reach, bool audit_all, struct dw_error *err);
+#define DW_DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin"
+#define DW_ALIAS_DIRECTORY "/run/dwbox/bin"
+
+// A program that the agent can start but that runs elsewhere. No box may change it.
+struct dw_offer {
+    const char *name;         // Bare or absolute.
+    bool built_in;            // It has no file.
+    const char *found, *real; // NULL if it is not installed.
+};
+
+// Fills in `found` and `real`.
+void dw_offer_locate(struct dw_arena *arena, const char *search_path, struct dw_offer *offer);
+
+struct dw_view_request {
+    const struct dw_plan *plan;
+    const struct dw_process_plan *process;
+    const struct dw_reach *reach;
+    const struct dw_offer *offers;
+    size_t offer_count;
+    bool audit_all;
+};
+
+struct dw_view *dw_view_new(const struct dw_view_request *request, struct dw_error *err);
 void dw_view_free(struct dw_view *view);
 
 // What the view says about one path in the box.

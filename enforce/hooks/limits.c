@@ -1,0 +1,66 @@
+// Holds each sandbox to its limits, counting all its processes together.
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "enforce/box/usage.h"
+#include "enforce/hooks/loop.h"
+
+enum { MIB = 1 << 20, GOES_ON = 0 };
+
+static void reach_limit(struct dw_sandbox *sandbox, const char *name, uint64_t value,
+                        const char *unit, int status)
+{
+    char text[256];
+    snprintf(text, sizeof text, "%s reached its %s limit of %" PRIu64 " %s%s", sandbox->name, name,
+             value, unit, status == GOES_ON ? "" : ", and was ended");
+    if (status != GOES_ON)
+        dw_sandbox_end(sandbox, status);
+    dw_judge_note(sandbox->host->judge, "limit_reached", text);
+    sandbox->host->tell(sandbox->host->context, "limit", text);
+}
+
+bool dw_limits_need_measuring(const struct dw_limits *limits)
+{
+    return limits->wall_seconds || limits->memory_bytes || limits->cpu_seconds ||
+           limits->disk_bytes;
+}
+
+void dw_limits_keep_disk(struct dw_sandbox *sandbox)
+{
+    if (!sandbox->limits.disk_bytes || sandbox->told_disk || !dw_usage_disk_is_full(&sandbox->box))
+        return;
+    sandbox->told_disk = true;
+    reach_limit(sandbox, "disk", sandbox->limits.disk_bytes / MIB, "MiB", GOES_ON);
+}
+
+void dw_limits_keep(struct dw_sandbox *sandbox)
+{
+    const struct dw_limits *limits = &sandbox->limits;
+    struct dw_usage usage;
+    dw_usage_measure(&sandbox->box, limits, &usage);
+    dw_limits_keep_disk(sandbox);
+
+    uint64_t wall_seconds = (uint64_t)((dw_clock_steady() - sandbox->started) / DW_SECOND);
+    uint64_t cpu_seconds = (usage.cpu_ms + sandbox->ended_cpu_ms) / 1000;
+    if (limits->wall_seconds && wall_seconds >= limits->wall_seconds)
+        reach_limit(sandbox, "wall time", limits->wall_seconds, "s", DW_STATUS_TIMED_OUT);
+    else if (limits->memory_bytes && usage.memory_bytes > limits->memory_bytes)
+        reach_limit(sandbox, "memory", limits->memory_bytes / MIB, "MiB", DW_STATUS_KILLED);
+    else if (limits->cpu_seconds && cpu_seconds >= limits->cpu_seconds)
+        reach_limit(sandbox, "CPU time", limits->cpu_seconds, "s", DW_STATUS_KILLED);
+}
+
+void dw_limits_count_task(struct dw_sandbox *sandbox, pid_t newcomer)
+{
+    uint64_t limit = sandbox->limits.processes;
+    if (limit == 0 || sandbox->task_count < limit)
+        return;
+    if (!sandbox->told_tasks)
+        reach_limit(sandbox, "process", limit, "processes and threads", GOES_ON);
+    sandbox->told_tasks = true;
+    // The kernel's own limit does not hold for root.
+    if (sandbox->task_count > limit && geteuid() == 0)
+        kill(newcomer, SIGKILL);
+}

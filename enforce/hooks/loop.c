@@ -1,0 +1,170 @@
+#include "enforce/hooks/loop.h"
+
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "enforce/hooks/exec.h"
+#include "enforce/hooks/sockets.h"
+#include "enforce/hooks/table.h"
+#include "enforce/hooks/tracer.h"
+#include "enforce/hooks/wait.h"
+#include "enforce/kernel.h"
+
+enum { CHILDREN, JOBS, FIRST_SANDBOX, PER_SANDBOX = 2, KEPT_ARENA_BYTES = 64 * 1024 };
+#define MEASURE_PERIOD (50 * DW_MILLISECOND)
+
+struct loop {
+    struct dw_host *host;
+    struct dw_arena arena; // For one call.
+    struct pollfd sources[FIRST_SANDBOX + PER_SANDBOX * DW_SANDBOXES_MAX];
+    size_t source_count;
+    int64_t next_tick, next_measure;
+};
+
+static void serve_call(struct dw_sandbox *sandbox, struct dw_arena *arena)
+{
+    int listener = sandbox->box.listener;
+    struct seccomp_notif notice = { 0 };
+    if (ioctl(listener, SECCOMP_IOCTL_NOTIF_RECV, &notice) != 0)
+        return; // A signal took the call back.
+
+    uint64_t raw[6];
+    memcpy(raw, notice.data.args, sizeof raw);
+    const struct dw_trap *trap = dw_trap_find(sandbox->view->hooks, notice.data.nr, raw);
+    struct dw_call call = {
+        .sandbox = sandbox,
+        .task = dw_task_find(sandbox->host->tasks, (pid_t)notice.pid),
+        .arena = arena,
+        .id = notice.id,
+    };
+    int64_t result = -EPERM;
+    if (trap && call.task && call.task->sandbox == sandbox) {
+        // It is making another call, so an exec that was allowed must have failed.
+        dw_exec_abandon(call.task);
+        call.task->interrupted = false;
+        dw_trap_arguments(trap, raw, &call);
+        result = trap->hook(&call);
+    }
+    if (result != DW_ANSWERED)
+        dw_reply(listener, notice.id, result);
+    if (arena->reserved > KEPT_ARENA_BYTES)
+        dw_arena_free(arena);
+    dw_arena_reset(arena);
+}
+
+// Returns whether anything needs attention as time passes.
+static bool gather_sources(struct loop *loop)
+{
+    bool ticking = false;
+    struct pollfd *next = loop->sources + FIRST_SANDBOX;
+    for (const struct dw_sandbox *each = loop->host->agent; each; each = each->next) {
+        *next++ = (struct pollfd){ each->ended ? -1 : each->box.listener, POLLIN, 0 };
+        // Nothing else that reaches the doorway needs an answer.
+        *next++ = (struct pollfd){ each->arrivals ? each->box.doorway : -1, POLLIN, 0 };
+        ticking |= each->waits || each->arrivals || dw_limits_need_measuring(&each->limits);
+    }
+    loop->source_count = (size_t)(next - loop->sources);
+    return ticking;
+}
+
+// New sandboxes join at the end of the list, so the sources still line up with it.
+static void serve_sandboxes(struct loop *loop)
+{
+    const struct pollfd *source = loop->sources + FIRST_SANDBOX;
+    for (struct dw_sandbox *each = loop->host->agent; source < loop->sources + loop->source_count;
+         each = each->next, source += PER_SANDBOX) {
+        if (source[1].revents)
+            dw_sockets_admit(each);
+        if (source[0].revents & POLLIN)
+            serve_call(each, &loop->arena);
+    }
+}
+
+static void tend(struct loop *loop)
+{
+    int64_t now = dw_clock_steady();
+    bool tick = now >= loop->next_tick;
+    bool measure = now >= loop->next_measure;
+    for (struct dw_sandbox *each = loop->host->agent; each; each = each->next) {
+        dw_waits_tend(each, tick);
+        if (tick)
+            dw_sockets_expire(each);
+        if (measure && !each->ended && dw_limits_need_measuring(&each->limits))
+            dw_limits_keep(each);
+    }
+    if (tick)
+        loop->next_tick = now + DW_WAIT_TICK_MS * DW_MILLISECOND;
+    if (measure)
+        loop->next_measure = now + MEASURE_PERIOD;
+}
+
+static void retire_siblings(struct dw_host *host)
+{
+    for (struct dw_sandbox **link = &host->agent->next; *link;) {
+        struct dw_sandbox *sibling = *link;
+        if (sibling->emptied && !sibling->waits) {
+            *link = sibling->next;
+            dw_sibling_retire(sibling);
+        } else {
+            link = &sibling->next;
+        }
+    }
+}
+
+static void serve_until_empty(struct dw_host *host, int children)
+{
+    struct loop loop = {
+        .host = host,
+        .sources = { [CHILDREN] = { children, POLLIN, 0 }, [JOBS] = { host->job_bell, POLLIN, 0 } },
+    };
+    for (bool tracing = true; tracing || host->agent->waits || host->agent->next;) {
+        bool ticking = gather_sources(&loop);
+        if (poll(loop.sources, loop.source_count, ticking ? DW_WAIT_TICK_MS : -1) < 0)
+            continue;
+        if (loop.sources[CHILDREN].revents) {
+            struct signalfd_siginfo ignored[2];
+            (void)!read(children, ignored, sizeof ignored);
+            tracing = dw_tracer_poll(host);
+        }
+        serve_sandboxes(&loop);
+        if (loop.sources[JOBS].revents)
+            dw_host_run_jobs(host);
+        if (ticking)
+            tend(&loop);
+        retire_siblings(host);
+    }
+    dw_arena_free(&loop.arena);
+}
+
+bool dw_host_launch(struct dw_sandbox *sandbox, const char *actor, struct dw_error *err)
+{
+    struct stat proc;
+    if (fstatat(sandbox->box.root, "proc", &proc, 0) != 0)
+        return dw_fail(err, errno, "find the box's /proc");
+    sandbox->proc_device = proc.st_dev;
+    sandbox->started = dw_clock_steady();
+    return dw_tracer_attach(sandbox, actor, err) && dw_box_release(&sandbox->box, err);
+}
+
+bool dw_host_serve(struct dw_host *host, struct dw_error *err)
+{
+    sigset_t child_signal;
+    sigemptyset(&child_signal);
+    sigaddset(&child_signal, SIGCHLD);
+    dw_autoclose int children = signalfd(-1, &child_signal, SFD_CLOEXEC | SFD_NONBLOCK);
+    bool started = children >= 0 && unshare(CLONE_FS) == 0 && chdir("/proc/self/fd") == 0;
+    started = started ? dw_host_launch(host->agent, "dwbox", err)
+                      : dw_fail(err, errno, "prepare the hook thread");
+    if (!started) {
+        dw_sandbox_end(host->agent, 0);
+        raise(SIGCHLD);
+    }
+    dw_host_run_jobs(host);
+    if (children >= 0)
+        serve_until_empty(host, children);
+    return started;
+}
