@@ -4,8 +4,6 @@
 // rewrite the original at any time.
 #pragma once
 
-#include <fcntl.h>
-
 #include "enforce/hooks/loop.h"
 
 enum { DW_CALL_ARGS = 7 };

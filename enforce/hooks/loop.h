@@ -4,6 +4,7 @@
 // name and using it, and a thread id cannot be reused before this thread has seen it end.
 #pragma once
 
+#include <fcntl.h>
 #include <pthread.h>
 
 #include "enforce/hooks/host.h"
