@@ -44,7 +44,7 @@ def test_a_program_without_a_permit_does_not_start(box, script):
 def test_a_permitted_name_cannot_be_borrowed(box):
     box.policy(SHELLS)
     (box.workspace / "git").symlink_to("/usr/bin/touch")
-    assert box.sh("PATH=.:$PATH git made").returncode == 126
+    assert box.sh("PATH=. git made").returncode == 126
     assert not (box.workspace / "made").exists()
 
 
@@ -81,8 +81,8 @@ def test_an_unknown_config_key_is_named_and_starts_nothing(box):
     box.config('[agent.filesystem]\nwirte = ["."]')
     result = box.sh("echo > made")
     assert result.returncode == 125
-    assert re.search(r"box\.toml:2:1: .*`wirte`", result.stderr)
-    assert "`write`" in result.stderr
+    assert "box.toml:2:1: agent.filesystem.wirte: unknown key" in result.stderr
+    assert "did you mean `write`?" in result.stderr
     assert not (box.workspace / "made").exists()
 
 
