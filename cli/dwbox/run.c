@@ -29,12 +29,32 @@ static const char usage[] =
     "  --timeout TIME        end the run after TIME, such as 90s or 10m\n"
     "  --audit all           hook and log every file read and change, whatever the rules\n"
     "  --logfile FILE        append dwbox's own messages to FILE, not stderr\n"
+    "  --skip-mounts         show nothing of the system (/usr, /etc) unless it is granted\n"
+    "  --mount-proc[=false]  whether the box has a /proc (default: it has)\n"
+    "  --pid host|isolated   share your process ids and /proc, or not (default: isolated)\n"
+    "  --user-ns true|false  false, for root only, makes no user namespace\n"
+    "  --nested              for containers where a new /proc cannot be mounted\n"
     "  -h, --help            show this text\n"
     "\n"
     "Exit status: the command's; 128 + the signal that ended it; 124 after --timeout;\n"
     "126 or 127 if it could not start; 2 for bad usage; 125 if dwbox refused or failed.\n";
 
-enum { POLICY = 256, CONFIG, BASELINE, NAME, TMPFS, NO_NETWORK, TIMEOUT, AUDIT, LOGFILE };
+enum {
+    POLICY = 256,
+    CONFIG,
+    BASELINE,
+    NAME,
+    TMPFS,
+    NO_NETWORK,
+    TIMEOUT,
+    AUDIT,
+    LOGFILE,
+    SKIP_MOUNTS,
+    MOUNT_PROC,
+    PID,
+    USER_NS,
+    NESTED
+};
 enum { GO_ON = -1 };
 
 static const struct option options[] = {
@@ -51,6 +71,11 @@ static const struct option options[] = {
     { "timeout", required_argument, NULL, TIMEOUT },
     { "audit", required_argument, NULL, AUDIT },
     { "logfile", required_argument, NULL, LOGFILE },
+    { "skip-mounts", no_argument, NULL, SKIP_MOUNTS },
+    { "mount-proc", optional_argument, NULL, MOUNT_PROC },
+    { "pid", required_argument, NULL, PID },
+    { "user-ns", required_argument, NULL, USER_NS },
+    { "nested", no_argument, NULL, NESTED },
     { "help", no_argument, NULL, 'h' },
     { 0 },
 };
@@ -58,7 +83,7 @@ static const struct option options[] = {
 struct request {
     struct dw_arena arena;
     struct dw_flags flags;
-    const char *audit, *logfile;
+    struct dw_run_options run;
 };
 
 static const char **single_value(struct request *request, int option)
@@ -72,10 +97,8 @@ static const char **single_value(struct request *request, int option)
         return &request->flags.name;
     case TIMEOUT:
         return &request->flags.timeout;
-    case AUDIT:
-        return &request->audit;
     case LOGFILE:
-        return &request->logfile;
+        return &request->run.log_file;
     default:
         return NULL;
     }
@@ -99,12 +122,54 @@ static struct dw_strings *value_list(struct dw_flags *flags, int option)
     }
 }
 
+// An option that is on or off. If it takes a word, `on` and `off` are the two that it accepts.
+struct on_off {
+    bool *value;
+    const char *on, *off;
+};
+
+static struct on_off find_switch(struct request *request, int option)
+{
+    struct dw_sharing *sharing = &request->run.sharing;
+    switch (option) {
+    case 'K':
+        return (struct on_off){ .value = &request->flags.clear_env };
+    case NO_NETWORK:
+        return (struct on_off){ .value = &request->flags.no_network };
+    case SKIP_MOUNTS:
+        return (struct on_off){ .value = &sharing->no_system };
+    case NESTED:
+        return (struct on_off){ .value = &request->run.nested };
+    case AUDIT:
+        return (struct on_off){ &request->run.audit_all, "all", "default" };
+    case MOUNT_PROC:
+        return (struct on_off){ &sharing->no_proc, "false", "true" };
+    case PID:
+        return (struct on_off){ &sharing->pids, "host", "isolated" };
+    case USER_NS:
+        return (struct on_off){ &sharing->users, "false", "true" };
+    default:
+        return (struct on_off){ 0 };
+    }
+}
+
+static bool set_switch(struct on_off on_off, const char *name)
+{
+    const char *word = optarg ? optarg : "true";
+    *on_off.value = !on_off.on || strcmp(word, on_off.on) == 0;
+    if (*on_off.value || strcmp(word, on_off.off) == 0)
+        return true;
+    dw_report("error", "--%s takes `%s` or `%s`, not `%s`", name, on_off.on, on_off.off, word);
+    return false;
+}
+
 static int parse(int argc, char **argv, struct request *request)
 {
     int index = 0;
     for (int option; (option = getopt_long(argc, argv, "+:e:Kv:p:h", options, &index)) != -1;) {
         const char **single = single_value(request, option);
         struct dw_strings *list = value_list(&request->flags, option);
+        struct on_off on_off = find_switch(request, option);
         if (single && *single) {
             // Keeping only the last policy would silently drop the first one's forbids.
             dw_report("error", "--%s may be given only once", options[index].name);
@@ -115,10 +180,9 @@ static int parse(int argc, char **argv, struct request *request)
         } else if (list) {
             if (!dw_strings_push(&request->arena, list, optarg))
                 return DW_EXIT_REFUSED;
-        } else if (option == 'K') {
-            request->flags.clear_env = true;
-        } else if (option == NO_NETWORK) {
-            request->flags.no_network = true;
+        } else if (on_off.value) {
+            if (!set_switch(on_off, options[index].name))
+                return DW_EXIT_USAGE;
         } else if (option == 'h') {
             fputs(usage, stdout);
             return 0;
@@ -126,8 +190,12 @@ static int parse(int argc, char **argv, struct request *request)
             return dw_reject_option(option, argv);
         }
     }
-    if (request->audit && strcmp(request->audit, "all") != 0) {
-        dw_report("error", "--audit takes `all`, not `%s`", request->audit);
+    struct dw_sharing *sharing = &request->run.sharing;
+    sharing->host_proc = !sharing->no_proc && (sharing->pids || request->run.nested);
+    if (sharing->users && geteuid() != 0) {
+        dw_report(
+            "error",
+            "--user-ns false needs root: without a user namespace nobody else can make the others");
         return DW_EXIT_USAGE;
     }
     request->flags.arguments =
@@ -158,12 +226,9 @@ static int run_plan(const struct dw_plan *plan, const struct request *request)
     }
 
     struct dw_error err;
-    struct dw_run_options run = {
-        .plan = plan,
-        .audit_all = request->audit != NULL,
-        .log_file = request->logfile,
-        .report = dw_report_to,
-    };
+    struct dw_run_options run = request->run;
+    run.plan = plan;
+    run.report = dw_report_to;
     int status;
     return dw_run(&run, policy, &status, &err) ? status : dw_refuse(&err);
 }

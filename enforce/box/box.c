@@ -47,8 +47,10 @@ bool dw_box_create(struct dw_box *box, const struct dw_box_spec *spec, struct dw
 
     uid_t uid = geteuid();
     gid_t gid = getegid();
-    unsigned long flags = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | CLONE_NEWUTS |
-                          CLONE_NEWCGROUP | CLONE_PIDFD | SIGCHLD;
+    const struct dw_sharing *sharing = &spec->view->sharing;
+    unsigned long flags = CLONE_NEWNS | CLONE_NEWIPC | CLONE_NEWUTS | CLONE_NEWCGROUP |
+                          CLONE_PIDFD | SIGCHLD | (sharing->users ? 0 : CLONE_NEWUSER) |
+                          (sharing->pids ? 0 : CLONE_NEWPID);
     // Init makes the network namespace itself: that is slow, and need not hold the supervisor up.
     // The third argument is the same on x86-64 and arm64.
     long pid = syscall(SYS_clone, flags, NULL, &box->init, NULL, 0);

@@ -60,7 +60,7 @@ DW_MUST_CHECK bool dw_box_release(const struct dw_box *box, struct dw_error *err
 // The errno with which the command failed to start, or 0. Ask once the workload has ended.
 int dw_box_launch_error(const struct dw_box *box);
 
-// Kills every process in the box. The tracer must still reap them.
+// Kills init, and with it every process in its PID namespace. The tracer must still reap them.
 void dw_box_kill(const struct dw_box *box);
 // Waits for init to end, and closes everything.
 void dw_box_destroy(struct dw_box *box);

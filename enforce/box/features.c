@@ -50,15 +50,15 @@ void dw_explain_namespaces(struct dw_error *err)
                 "sudo sysctl user.max_user_namespaces=10000");
     else
         add_fix(err, "user namespaces are refused here, as in most containers and in another box",
-                "run dwbox on the host, or start the container with --security-opt "
-                "seccomp=unconfined --security-opt apparmor=unconfined");
+                "run dwbox on the host; as root, pass --user-ns false; or start the container with "
+                "--security-opt seccomp=unconfined --security-opt apparmor=unconfined");
 }
 
 void dw_explain_proc(struct dw_error *err)
 {
     add_fix(err, "parts of this system's /proc are covered, as in most containers",
-            "run dwbox on the host, or start the container with --security-opt "
-            "systempaths=unconfined");
+            "pass --nested to use this system's /proc, or start the container with "
+            "--security-opt systempaths=unconfined");
 }
 
 void dw_explain_ptrace(struct dw_error *err)

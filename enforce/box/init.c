@@ -50,7 +50,7 @@ static bool map_ids(uid_t uid, gid_t gid, struct dw_error *err)
 static bool enter_namespaces(const struct dw_box_spec *spec, uid_t uid, gid_t gid,
                              struct dw_error *err)
 {
-    if (!map_ids(uid, gid, err))
+    if (!spec->view->sharing.users && !map_ids(uid, gid, err))
         return false;
     if (!spec->host_network && unshare(CLONE_NEWNET) != 0)
         return dw_fail(err, errno, "create the box's network namespace");
@@ -114,6 +114,8 @@ static bool start(const struct dw_box_spec *spec, uid_t uid, gid_t gid, struct d
     fds.items[fds.count++] = open("/", O_PATH | O_CLOEXEC);
     if (!open_session(spec, &fds, err) || !give_up_privilege(err))
         return false;
+    // Without a PID namespace, orphans would go to the host's init.
+    prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0);
     long workload = syscall(SYS_clone, SIGCHLD, NULL, NULL, NULL, 0);
     if (workload == 0) {
         close(CONTROL);

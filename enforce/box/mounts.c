@@ -75,6 +75,8 @@ static int new_tree(struct site *site, const struct dw_mount *mount)
     static const char *const terminals[] = { "ptmxmode", "0666", "mode", "0620", NULL };
     switch (mount->kind) {
     case DW_MOUNT_PROC:
+        if (mount->source)
+            return copy_of_host(mount);
         return new_filesystem("proc", none, INERT | MOUNT_ATTR_NOEXEC | MOUNT_ATTR_RDONLY);
     case DW_MOUNT_TERMINALS:
         return new_filesystem("devpts", terminals, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NOEXEC);

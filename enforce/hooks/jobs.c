@@ -49,9 +49,17 @@ static void run_jobs(struct dw_host *host, bool close)
     pthread_mutex_unlock(&host->lock);
 }
 
+void dw_host_post_end(struct dw_host *host)
+{
+    host->end_wanted = true;
+    eventfd_write(host->job_bell, 1);
+}
+
 void dw_host_run_jobs(struct dw_host *host)
 {
     run_jobs(host, false);
+    if (host->end_wanted)
+        dw_sandbox_end(host->agent, DW_STATUS_KILLED);
 }
 
 void dw_host_close(struct dw_host *host)

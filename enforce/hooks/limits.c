@@ -4,8 +4,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "enforce/box/usage.h"
-#include "enforce/hooks/loop.h"
+#include "enforce/hooks/usage.h"
 
 enum { MIB = 1 << 20, GOES_ON = 0 };
 
@@ -29,26 +28,31 @@ bool dw_limits_need_measuring(const struct dw_limits *limits)
 
 void dw_limits_keep_disk(struct dw_sandbox *sandbox)
 {
-    if (!sandbox->limits.disk_bytes || sandbox->told_disk || !dw_usage_disk_is_full(&sandbox->box))
+    if (!sandbox->limits.disk_bytes || sandbox->told_disk || !dw_usage_disk_is_full(sandbox))
         return;
     sandbox->told_disk = true;
     reach_limit(sandbox, "disk", sandbox->limits.disk_bytes / MIB, "MiB", GOES_ON);
 }
 
+// The exact count walks page tables, so it is made only when the rough one is over.
+static bool is_over_memory(const struct dw_sandbox *sandbox)
+{
+    uint64_t limit = sandbox->limits.memory_bytes;
+    return dw_usage_memory(sandbox, false) > limit && dw_usage_memory(sandbox, true) > limit;
+}
+
 void dw_limits_keep(struct dw_sandbox *sandbox)
 {
     const struct dw_limits *limits = &sandbox->limits;
-    struct dw_usage usage;
-    dw_usage_measure(&sandbox->box, limits, &usage);
     dw_limits_keep_disk(sandbox);
 
     uint64_t wall_seconds = (uint64_t)((dw_clock_steady() - sandbox->started) / DW_SECOND);
-    uint64_t cpu_seconds = (usage.cpu_ms + sandbox->ended_cpu_ms) / 1000;
     if (limits->wall_seconds && wall_seconds >= limits->wall_seconds)
         reach_limit(sandbox, "wall time", limits->wall_seconds, "s", DW_STATUS_TIMED_OUT);
-    else if (limits->memory_bytes && usage.memory_bytes > limits->memory_bytes)
+    else if (limits->memory_bytes && is_over_memory(sandbox))
         reach_limit(sandbox, "memory", limits->memory_bytes / MIB, "MiB", DW_STATUS_KILLED);
-    else if (limits->cpu_seconds && cpu_seconds >= limits->cpu_seconds)
+    else if (limits->cpu_seconds &&
+             (dw_usage_cpu_ms(sandbox) + sandbox->ended_cpu_ms) / 1000 >= limits->cpu_seconds)
         reach_limit(sandbox, "CPU time", limits->cpu_seconds, "s", DW_STATUS_KILLED);
 }
 

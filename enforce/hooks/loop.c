@@ -142,8 +142,8 @@ static void serve_until_empty(struct dw_host *host, int children)
 
 bool dw_host_launch(struct dw_sandbox *sandbox, const char *actor, struct dw_error *err)
 {
-    struct stat proc;
-    if (fstatat(sandbox->box.root, "proc", &proc, 0) != 0)
+    struct stat proc = { 0 };
+    if (!sandbox->view->sharing.no_proc && fstatat(sandbox->box.root, "proc", &proc, 0) != 0)
         return dw_fail(err, errno, "find the box's /proc");
     sandbox->proc_device = proc.st_dev;
     sandbox->started = dw_clock_steady();

@@ -22,6 +22,7 @@ struct dw_host {
     struct dw_egress *egress;                   // NULL without a network.
     const struct dw_interest *_Atomic interest; // A reload replaces it.
     bool audit_all;
+    bool nested; // No sandbox can have a /proc of its own.
     const char *user;
     struct rlimit open_files; // The operator's, which sandboxes keep.
     void (*on_agent_stop)(void *context);
@@ -37,6 +38,7 @@ struct dw_host {
     pthread_mutex_t lock;
     pthread_cond_t done;
     struct dw_job *jobs;
+    _Atomic bool end_wanted;
     int job_bell; // An eventfd.
     pthread_t thread;
     enum { DW_HOST_NEW, DW_HOST_SERVING, DW_HOST_CLOSED } state;
@@ -49,6 +51,8 @@ DW_MUST_CHECK bool dw_host_serve(struct dw_host *host, struct dw_error *err);
 
 // Runs `work` on the hook thread and waits for it. False if that thread has ended.
 bool dw_host_do(struct dw_host *host, void (*work)(struct dw_host *, void *), void *argument);
+// Asks the hook thread to end the run, without waiting.
+void dw_host_post_end(struct dw_host *host);
 void dw_host_run_jobs(struct dw_host *host);
 // Answers what is still waiting, and accepts no more. The hook thread must not be running.
 void dw_host_close(struct dw_host *host);

@@ -30,9 +30,9 @@ static int resolve_and_look(struct dw_call *call, enum dw_file_operation operati
 }
 
 // As the box's user namespace shows it.
-static unsigned shown_id(unsigned id, unsigned own)
+static unsigned shown_id(const struct dw_call *call, unsigned id, unsigned own)
 {
-    return id == own ? id : UNMAPPED_ID;
+    return id == own || call->sandbox->view->sharing.users ? id : UNMAPPED_ID;
 }
 
 int64_t dw_hook_stat(struct dw_call *call)
@@ -41,8 +41,8 @@ int64_t dw_hook_stat(struct dw_call *call)
     int result = resolve_and_look(call, DW_FILE_READ_METADATA, call->args[3], &target);
     if (result < 0)
         return result;
-    target.status.st_uid = shown_id(target.status.st_uid, geteuid());
-    target.status.st_gid = shown_id(target.status.st_gid, getegid());
+    target.status.st_uid = shown_id(call, target.status.st_uid, geteuid());
+    target.status.st_gid = shown_id(call, target.status.st_gid, getegid());
     return dw_call_write(call, call->args[2], &target.status, sizeof target.status);
 }
 
@@ -56,8 +56,8 @@ int64_t dw_hook_statx(struct dw_call *call)
     int flags = ((int)call->args[2] & AT_STATX_SYNC_TYPE) | AT_EMPTY_PATH;
     if (statx(target.fd, "", flags, (unsigned)call->args[3], &status) != 0)
         return -errno;
-    status.stx_uid = shown_id(status.stx_uid, geteuid());
-    status.stx_gid = shown_id(status.stx_gid, getegid());
+    status.stx_uid = shown_id(call, status.stx_uid, geteuid());
+    status.stx_gid = shown_id(call, status.stx_gid, getegid());
     return dw_call_write(call, call->args[4], &status, sizeof status);
 }
 

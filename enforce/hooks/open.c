@@ -70,7 +70,7 @@ static bool is_others_memory(const struct dw_call *call, const struct dw_target 
     const char *below = dw_path_below(target->path, "/proc");
     return below && target->status.st_dev == call->sandbox->proc_device &&
            strcmp(target->name, "mem") == 0 &&
-           strtol(below, NULL, 10) != call->task->process->inner_pid;
+           strtol(below, NULL, 10) != dw_task_proc_pid(call->task);
 }
 
 static int check_kind(const struct dw_call *call, int flags, const struct dw_target *target)

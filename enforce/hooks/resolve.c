@@ -62,7 +62,10 @@ static int pin(const struct dw_call *call, int flags, bool climbs, struct dw_tar
         return climbs ? dw_walk_name(target) : 0;
     if (errno != ELOOP)
         return errno == ENOENT ? -ENOENT : WALK_INSTEAD;
-    // The supervisor has no /proc/self in the box, so a lookup that depends on the caller fails.
+    // The supervisor has no /proc/self in the box's own /proc, so a lookup that depends on the
+    // caller fails. In the host's it would not.
+    if (call->sandbox->view->sharing.host_proc)
+        return WALK_INSTEAD;
     target->fd = dw_open_path(root, target->path, flags, RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS);
     return target->fd >= 0 ? dw_walk_name(target) : WALK_INSTEAD;
 }
@@ -112,6 +115,20 @@ static bool is_hosts_proc(const struct dw_sandbox *sandbox, const struct dw_targ
            (fstatfs(target->fd, &filesystem) != 0 || filesystem.f_type == PROC_SUPER_MAGIC);
 }
 
+// What any user may read about any process stays readable, so that `ps` works.
+static bool is_outsiders_secret(const struct dw_sandbox *sandbox, const struct dw_target *target)
+{
+    static const char *public_names[] = { "cmdline", "comm", "stat", "statm", "status" };
+    if (target->status.st_dev != sandbox->proc_device)
+        return false;
+    // The host's /proc may be mounted a second time inside a granted folder.
+    if (!dw_path_within(target->path, "/proc"))
+        return true;
+    return !S_ISDIR(target->status.st_mode) && dw_walk_is_outsider(sandbox, target->path) &&
+           !dw_strings_contain((struct dw_strings){ public_names, DW_COUNT(public_names) },
+                               target->name);
+}
+
 static int describe(const struct dw_call *call, unsigned flags, struct dw_target *target)
 {
     target->name = dw_path_name(target->path);
@@ -119,7 +136,7 @@ static int describe(const struct dw_call *call, unsigned flags, struct dw_target
     if (target->fd >= 0) {
         if (fstat(target->fd, &target->status) != 0)
             return -errno;
-        if (is_hosts_proc(call->sandbox, target))
+        if (is_hosts_proc(call->sandbox, target) || is_outsiders_secret(call->sandbox, target))
             return -EACCES;
         if (target->trailing_slash && !(flags & DW_ENTRY) && !S_ISDIR(target->status.st_mode))
             return -ENOTDIR;

@@ -1,3 +1,4 @@
+#include <signal.h>
 #include <sys/stat.h>
 
 #include "base/variables.h"
@@ -92,11 +93,15 @@ bool dw_sandbox_create(struct dw_sandbox *sandbox, const struct dw_process_plan 
 bool dw_sandbox_confine(struct dw_sandbox *sandbox, struct dw_error *err)
 {
     int landlock_version = dw_landlock_version(err);
-    if (sandbox->host_network && landlock_version > 0 && landlock_version < DW_LANDLOCK_SCOPES)
+    bool scoped = landlock_version == 0 || landlock_version >= DW_LANDLOCK_SCOPES;
+    if (!scoped && sandbox->host_network)
         return dw_fail(err, 0,
-                       "contain_egress = false needs Linux 6.12, or the host's abstract "
-                       "sockets could not be kept from %s",
+                       "contain_egress = false needs Linux 6.12, or the host's abstract sockets "
+                       "could not be kept from %s",
                        sandbox->name);
+    if (!scoped && sandbox->view->sharing.pids)
+        return dw_fail(err, 0,
+                       "--pid host needs Linux 6.12, or the box could signal your other processes");
     dw_autobuf struct dw_buf filter = { 0 };
     return landlock_version > 0 &&
            dw_filter_build(sandbox->view->hooks, landlock_version, &filter, err) &&
@@ -110,6 +115,10 @@ void dw_sandbox_end(struct dw_sandbox *sandbox, int status)
     sandbox->status = status;
     sandbox->ended = true;
     dw_box_kill(&sandbox->box);
+    for (const struct dw_task *task = sandbox->host->tasks; task; task = task->hh.next) {
+        if (task->sandbox == sandbox && sandbox->view->sharing.pids)
+            kill(task->process->pid, SIGKILL);
+    }
     if (sandbox != sandbox->host->agent)
         return;
     for (struct dw_sandbox *sibling = sandbox->next; sibling; sibling = sibling->next)

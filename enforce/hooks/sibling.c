@@ -67,6 +67,7 @@ static bool build(struct dw_sandbox *sandbox, const struct dw_sibling *sibling,
         .reach = host->interest->reach,
         .offers = host->offers,
         .offer_count = host->service_count,
+        .sharing = { .host_proc = host->nested },
         .audit_all = host->audit_all,
     };
     sandbox->view = dw_view_new(&request, err);

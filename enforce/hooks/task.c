@@ -4,6 +4,7 @@
 #include <sys/pidfd.h>
 
 #include "base/cleanup.h"
+#include "enforce/hooks/sandbox.h"
 #include "enforce/kernel.h"
 
 // The last number on a line: for an id, the one in the innermost namespace. The process's own name
@@ -105,6 +106,16 @@ void dw_task_remove(struct dw_task **tasks, struct dw_task *task)
 {
     HASH_DEL(*tasks, task);
     release(task);
+}
+
+pid_t dw_task_proc_pid(const struct dw_task *task)
+{
+    return task->sandbox->view->sharing.host_proc ? task->process->pid : task->process->inner_pid;
+}
+
+pid_t dw_task_proc_tid(const struct dw_task *task)
+{
+    return task->sandbox->view->sharing.host_proc ? task->tid : task->inner_tid;
 }
 
 int dw_task_proc(struct dw_task *task)

@@ -11,6 +11,7 @@
 struct dw_process {
     pid_t pid, inner_pid;
     size_t thread_count;
+    bool measured;          // During one count of memory.
     char *actor;            // Its program, spelled as rules see it.
     struct dw_exec *images; // The programs that it has run, newest first. They await its status.
 };
@@ -41,6 +42,10 @@ struct dw_task *dw_task_find(struct dw_task *tasks, pid_t tid);
 struct dw_task *dw_task_add(struct dw_task **tasks, pid_t tid);
 // The task must have no `pending`, and a last thread's process no `images`.
 void dw_task_remove(struct dw_task **tasks, struct dw_task *task);
+
+// The ids by which the sandbox's /proc knows the thread's process, and the thread.
+pid_t dw_task_proc_pid(const struct dw_task *task);
+pid_t dw_task_proc_tid(const struct dw_task *task);
 
 // The thread's directory in the host's /proc, borrowed, or -1.
 int dw_task_proc(struct dw_task *task);

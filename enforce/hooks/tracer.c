@@ -7,10 +7,10 @@
 #include <sys/wait.h>
 
 #include "enforce/box/features.h"
-#include "enforce/box/usage.h"
 #include "enforce/hooks/exec.h"
 #include "enforce/hooks/restart.h"
 #include "enforce/hooks/standin.h"
+#include "enforce/hooks/usage.h"
 
 // This thread's tracees, and the inits of siblings. The gateway is the child of another thread.
 enum { TRACEES = __WALL | __WNOTHREAD, EVENTS_PER_POLL = 64 };
@@ -103,7 +103,7 @@ static void on_end(struct dw_host *host, const siginfo_t *event)
     if (leader || task->process->thread_count == 1)
         dw_exec_finish(task, status);
     if (leader && sandbox->limits.cpu_seconds)
-        sandbox->ended_cpu_ms += dw_usage_cpu_ms(dw_task_proc(task));
+        sandbox->ended_cpu_ms += dw_usage_process_cpu_ms(task->tid);
     forget(task);
     if (event->si_pid == sandbox->box.workload && !sandbox->ended) {
         dw_limits_keep_disk(sandbox);
@@ -147,7 +147,7 @@ static void on_stop(struct dw_host *host, pid_t tid, int code)
     bool job_stop = event == PTRACE_EVENT_STOP && (code & 0xff) != SIGTRAP;
     int delivered = event == 0 ? code : 0;
     struct dw_task *task = meet(host, tid);
-    if (!task || (event == PTRACE_EVENT_EXEC && !on_exec(host, task))) {
+    if (!task || task->sandbox->ended || (event == PTRACE_EVENT_EXEC && !on_exec(host, task))) {
         kill(tid, SIGKILL);
         return;
     }

@@ -159,11 +159,22 @@ static bool holds_magic_links(const char *directory)
     return below && below[0] >= '0' && below[0] <= '9';
 }
 
+bool dw_walk_is_outsider(const struct dw_sandbox *sandbox, const char *path)
+{
+    if (!holds_magic_links(path))
+        return false;
+    long id = strtol(dw_path_below(path, "/proc"), NULL, 10);
+    if (!sandbox->view->sharing.host_proc)
+        return id == 1;
+    const struct dw_task *task = dw_task_find(sandbox->host->tasks, (pid_t)id);
+    return !task || task->sandbox != sandbox;
+}
+
 // A process that is not dumpable may still use its own descriptors' links.
 static int own_descriptor(const struct walk *walk, const char *name)
 {
     char own[32];
-    snprintf(own, sizeof own, "/proc/%d/fd", walk->call->task->process->inner_pid);
+    snprintf(own, sizeof own, "/proc/%d/fd", dw_task_proc_pid(walk->call->task));
     char *end;
     long fd = strtol(name, &end, 10);
     if (strcmp(walk->target->path, own) != 0 || *end != '\0' || fd < 0 || fd > INT_MAX)
@@ -177,6 +188,8 @@ static int follow_magic_link(struct walk *walk, const char *name)
     if (walk->lookup->limits)
         return walk->lookup->limits & (RESOLVE_NO_MAGICLINKS | RESOLVE_NO_SYMLINKS) ? -ELOOP
                                                                                     : -EXDEV;
+    if (dw_walk_is_outsider(walk->call->sandbox, walk->target->path))
+        return -EACCES;
     walk->target->through_writable = true;
     int fd = dw_result(openat(walk->target->fd, name, O_PATH | O_CLOEXEC));
     return jump_to(walk->call, fd == -EACCES ? own_descriptor(walk, name) : fd, walk->target);
@@ -185,11 +198,11 @@ static int follow_magic_link(struct walk *walk, const char *name)
 static int link_text(const struct dw_call *call, const char *directory, const char *name, int link,
                      char text[PATH_MAX])
 {
-    pid_t pid = call->task->process->inner_pid;
+    pid_t pid = dw_task_proc_pid(call->task);
     if (strcmp(directory, "/proc") == 0 && strcmp(name, "self") == 0)
         return snprintf(text, PATH_MAX, "%d", pid);
     if (strcmp(directory, "/proc") == 0 && strcmp(name, "thread-self") == 0)
-        return snprintf(text, PATH_MAX, "%d/task/%d", pid, call->task->inner_tid);
+        return snprintf(text, PATH_MAX, "%d/task/%d", pid, dw_task_proc_tid(call->task));
     int len = dw_result(readlinkat(link, "", text, PATH_MAX - 1));
     if (len >= 0)
         text[len] = '\0';

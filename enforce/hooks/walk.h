@@ -10,6 +10,10 @@ int dw_walk(struct dw_call *call, const struct dw_lookup *lookup, struct dw_targ
 // Pins the caller's descriptor, or its working directory, and works out its path and origin.
 int dw_walk_descriptor(struct dw_call *call, int fd, struct dw_target *target);
 
+// Whether the path is in the /proc directory of a process that is not part of the workload. The
+// supervisor could read more there than the caller may.
+bool dw_walk_is_outsider(const struct dw_sandbox *sandbox, const char *path);
+
 // The kernel's path for `target->fd`.
 int dw_walk_name(struct dw_target *target);
 

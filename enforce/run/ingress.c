@@ -106,7 +106,9 @@ static _Noreturn void serve(const struct dw_process_plan *process, const struct 
                             struct pollfd *listeners, pid_t supervisor)
 {
     struct dw_error ignored;
-    if (setns(box->init, CLONE_NEWUSER | CLONE_NEWNET) != 0 || !dw_drop_capabilities(0, &ignored) ||
+    // Root may have given the box no user namespace, and needs none to enter it.
+    int namespaces = CLONE_NEWNET | (geteuid() == 0 ? 0 : CLONE_NEWUSER);
+    if (setns(box->init, namespaces) != 0 || !dw_drop_capabilities(0, &ignored) ||
         prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0 || getppid() != supervisor)
         _exit(1);
     // Copies of these would keep the lease on the trust files, and the box's streams, open.

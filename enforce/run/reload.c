@@ -10,6 +10,7 @@ struct dw_view *dw_run_view(const struct dw_run *run, const struct dw_reach *rea
         .reach = reach,
         .offers = run->host.offers,
         .offer_count = run->host.service_count,
+        .sharing = run->options->sharing,
         .audit_all = run->host.audit_all,
     };
     return dw_view_new(&request, err);

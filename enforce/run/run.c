@@ -31,7 +31,6 @@ static void on_gateway_failure(void *context, const struct dw_error *err)
 {
     struct dw_run *run = context;
     run->gateway_error = *err;
-    dw_box_kill(&run->agent.box);
     dw_fds_close(&run->agent.box.trust);
     dw_run_announce(run, DW_NEWS_GATEWAY_FAILED);
 }
@@ -71,6 +70,15 @@ static void tell_open_channels(struct dw_run *run, const struct dw_box_spec *spe
     const struct dw_process_plan *agent = &run->plan->agent;
     for (size_t i = 0; i < run->agent.view->notes.count; i++)
         dw_run_tell(run, "note", "%s", run->agent.view->notes.items[i]);
+    if (run->options->sharing.host_proc)
+        dw_run_tell(run, "note",
+                    "the box has this system's /proc: it can see your other processes and their "
+                    "command lines%s",
+                    run->options->sharing.pids ? "" : ", and getpid() does not match /proc");
+    if (run->options->sharing.pids)
+        dw_run_tell(run, "note",
+                    "the box shares your process ids: it can change the priority and limits of "
+                    "your other processes, though not signal or read them");
     if (spec->terminal)
         dw_run_tell(run, "note", "the terminal %s", unjudged);
     for (size_t i = 0; i < agent->ingress_count; i++)
@@ -159,15 +167,16 @@ static bool connect_gateway(struct dw_run *run, struct dw_error *err)
     return adopted;
 }
 
-// The supervisor acts for the box, so it must have no more rights than the box. Root keeps the one
-// that it needs to be root in a sibling too.
+// The supervisor acts for the box, so it must have no more rights than the box. Root keeps what
+// it needs to be root in a sibling too, and what owning the box's user namespace would give it.
 static bool become_supervisor(struct dw_run *run, struct dw_error *err)
 {
     // It holds up to two descriptors for each thread in a box.
     rlim_t most = run->host.open_files.rlim_max;
     setrlimit(RLIMIT_NOFILE, &(struct rlimit){ most, most });
     signal(SIGCHLD, SIG_DFL);
-    return dw_drop_capabilities(1U << CAP_SETFCAP, err);
+    uint32_t owners = run->options->sharing.users ? 1U << CAP_SYS_PTRACE | 1U << CAP_NET_ADMIN : 0;
+    return dw_drop_capabilities(1U << CAP_SETFCAP | owners, err);
 }
 
 static bool open_channels(struct dw_run *run, struct dw_error *err)
@@ -185,14 +194,15 @@ static bool open_channels(struct dw_run *run, struct dw_error *err)
 
 static bool start(struct dw_run *run, struct dw_policy *policy, struct dw_error *err)
 {
-    if (!open_channels(run, err) || !create_box(run, policy, err) || !become_supervisor(run, err)) {
+    if (!open_channels(run, err) || !create_box(run, policy, err)) {
         dw_policy_free(policy);
         return false;
     }
     if (!open_judge(run, policy, err) || !dw_sandbox_confine(&run->agent, err))
         return false;
     dw_run_block_signals();
-    if (!dw_ingress_start(&run->plan->agent, &run->agent.box, &run->ingress, err))
+    if (!dw_ingress_start(&run->plan->agent, &run->agent.box, &run->ingress, err) ||
+        !become_supervisor(run, err))
         return false;
 
     struct dw_control_options control = { run->plan->box_dir, run->plan->policy_files, policy,
@@ -218,10 +228,14 @@ static bool supervise(struct dw_run *run, int *status, struct dw_error *err)
     int code = pthread_create(&hooks, NULL, serve_hooks, run);
     if (code != 0)
         return dw_fail(err, code, "start the hook thread");
-    dw_run_attend(run, DW_NEWS_ENDED);
+    unsigned news = dw_run_attend(run, DW_NEWS_ENDED | DW_NEWS_GATEWAY_FAILED);
+    if (!(news & DW_NEWS_ENDED)) {
+        dw_host_post_end(&run->host);
+        dw_run_attend(run, DW_NEWS_ENDED);
+    }
     pthread_join(hooks, NULL);
 
-    if (!run->served || (run->news & DW_NEWS_GATEWAY_FAILED)) {
+    if (!run->served || (news & DW_NEWS_GATEWAY_FAILED)) {
         *err = run->served ? run->gateway_error : run->serve_error;
         return false;
     }
@@ -262,6 +276,7 @@ bool dw_run(const struct dw_run_options *options, struct dw_policy *policy, int 
             .plan = options->plan,
             .agent = &run.agent,
             .audit_all = options->audit_all,
+.nested = options->nested,
             .on_agent_stop = on_workload_stop,
             .tell = tell,
             .context = &run,

@@ -1,12 +1,13 @@
 // enforce/run/run.h: one run of a box, from its plan to its exit status.
 #pragma once
 
-#include "config/plan.h"
+#include "enforce/view/view.h"
 #include "lang/policy.h"
 
 struct dw_run_options {
     const struct dw_plan *plan;
-    bool audit_all;
+    struct dw_sharing sharing;
+    bool audit_all, nested;
     const char *log_file; // Takes the messages in place of stderr; or NULL.
     // Tells the operator something, through `fd`. Any thread may call it.
     void (*report)(int fd, const char *level, const char *text);

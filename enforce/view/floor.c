@@ -36,8 +36,10 @@ static void guard_own_programs(struct dw_view *view)
         return;
     dw_view_add_entry(view, self, DW_FROZEN, reason);
     int folder = (int)(dw_path_name(self) - self);
-    guard(view, dw_arena_printf(&view->arena, "%.*sdwbox-gateway", folder, self), DW_FROZEN,
-          reason);
+    static const char *const helpers[] = { "dwbox-gateway", "dwbox-broker", "dwbox-relay" };
+    for (size_t i = 0; i < DW_COUNT(helpers); i++)
+        dw_view_add_entry(view, dw_arena_printf(&view->arena, "%.*s%s", folder, self, helpers[i]),
+                          DW_FROZEN, reason);
 }
 
 void dw_view_add_floor(struct dw_view *view, const struct dw_view_request *request)

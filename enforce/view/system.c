@@ -33,7 +33,6 @@ static const char *const devices[] = {
 };
 
 static const struct dw_mount fixed_mounts[] = {
-    { .kind = DW_MOUNT_PROC, .box = "/proc", .directory = true },
     { .kind = DW_MOUNT_TERMINALS, .box = "/dev/pts", .directory = true, .writable = true },
     { .kind = DW_MOUNT_PRIVATE, .box = "/dev/shm", .directory = true, .writable = true },
     { .kind = DW_MOUNT_PRIVATE, .box = "/tmp", .directory = true, .writable = true },
@@ -115,8 +114,7 @@ static void add_name_service(struct dw_view *view, const struct dw_plan *plan,
                              plan->name));
 }
 
-void dw_view_add_system(struct dw_view *view, const struct dw_plan *plan,
-                        const struct dw_process_plan *process)
+static void add_public_files(struct dw_view *view)
 {
     for (size_t i = 0; i < DW_COUNT(system_trees); i++)
         add_system_path(view, system_trees[i]);
@@ -129,7 +127,19 @@ void dw_view_add_system(struct dw_view *view, const struct dw_plan *plan,
     static const char *const ssh_parts[] = { "*.conf" };
     add_copy(view, "/etc/ssh/ssh_config");
     add_matching(view, "/etc/ssh/ssh_config.d", ssh_parts, DW_COUNT(ssh_parts), add_copy);
+}
+
+void dw_view_add_system(struct dw_view *view, const struct dw_plan *plan,
+                        const struct dw_process_plan *process)
+{
+    if (!view->sharing.no_system)
+        add_public_files(view);
     add_name_service(view, plan, process);
+    if (!view->sharing.no_proc) {
+        struct dw_mount proc = { .kind = DW_MOUNT_PROC, .box = "/proc", .directory = true };
+        proc.source = view->sharing.host_proc ? "/proc" : NULL;
+        dw_view_add_mount(view, proc);
+    }
 
     for (size_t i = 0; i < DW_COUNT(devices); i++) {
         struct dw_mount device = {

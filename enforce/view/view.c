@@ -181,6 +181,7 @@ struct dw_view *dw_view_new(const struct dw_view_request *request, struct dw_err
         dw_fail_memory(err);
         return NULL;
     }
+    view->sharing = request->sharing;
     view->home = request->plan->home;
     view->workspace = request->process->workspace;
     bool built = build(view, request, err);

@@ -19,7 +19,7 @@ enum dw_mount_kind {
     DW_MOUNT_DEVICE,      // The host's device `source`.
     DW_MOUNT_PLACEHOLDER, // The host's `source`, to be executed in place of `stands_for`.
     DW_MOUNT_TERMINALS,
-    DW_MOUNT_PROC,
+    DW_MOUNT_PROC, // The host's, if it has a `source`.
     DW_MOUNT_LINK, // A symlink to `source`.
     DW_MOUNT_TEXT, // A read-only file that holds `source`.
 };
@@ -68,6 +68,13 @@ enum dw_hook {
     DW_HOOK_ACCESS = 1 << 5,
 };
 
+// What a sandbox shares with the host. A zeroed value shares nothing.
+struct dw_sharing {
+    bool pids, users; // It has no PID, or no user, namespace of its own.
+    bool host_proc;   // Its /proc is the host's, read-only.
+    bool no_proc, no_system;
+};
+
 struct dw_view {
     struct dw_arena arena;
     const char *home, *workspace;
@@ -77,6 +84,7 @@ struct dw_view {
     struct dw_entry *entries; // Sorted likewise.
     size_t entry_count;
     unsigned hooks;
+    struct dw_sharing sharing;
     struct dw_strings named_stores; // The credential stores that grants open, such as "~/.kube".
     struct dw_strings notes;        // For the operator.
 };
@@ -100,6 +108,7 @@ struct dw_view_request {
     const struct dw_reach *reach;
     const struct dw_offer *offers;
     size_t offer_count;
+    struct dw_sharing sharing;
     bool audit_all;
 };
 
