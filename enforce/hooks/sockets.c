@@ -99,8 +99,12 @@ static int refuse_host_socket(const struct dw_call *call, const char *host_path)
         { DW_STR("port"), dw_long(0) },
         { DW_STR("sandbox"), dw_string(dw_str_of(call->sandbox->name)) },
     };
-    struct dw_request request = { DW_ACTION_NET_CONNECT, dw_record(input, DW_COUNT(input)),
-                                  name.path, process->inner_pid, false };
+    struct dw_request request = {
+        .action = DW_ACTION_NET_CONNECT,
+        .input = dw_record(input, DW_COUNT(input)),
+        .target = name.path,
+        .pid = process->inner_pid,
+    };
     struct dw_verdict verdict;
     dw_judge_refuse(call->sandbox->host->judge, &request, "reach-floor",
                     "it is a Unix socket of the host that `filesystem.sockets` does not name",

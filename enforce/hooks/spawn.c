@@ -34,10 +34,16 @@ static bool describe(const struct dw_call *call, struct dw_exec *exec, const str
     struct dw_value exec_input;
     if (arena->failed || !dw_program_inputs(arena, &start, &spawn_input, &exec_input))
         return false;
-    requests[0] = (struct dw_request){ DW_ACTION_SHELL_SPAWN, spawn_input, dw_str_of(start.path),
-                                       process->inner_pid, spawn->granted };
-    requests[1] = (struct dw_request){ DW_ACTION_SHELL_EXEC, exec_input, dw_str_of(start.program),
-                                       process->inner_pid, spawn->granted };
+    requests[0] = requests[1] = (struct dw_request){
+        .action = DW_ACTION_SHELL_SPAWN,
+        .input = spawn_input,
+        .target = dw_str_of(start.path),
+        .pid = process->inner_pid,
+        .granted = spawn->granted,
+    };
+    requests[1].action = DW_ACTION_SHELL_EXEC;
+    requests[1].input = exec_input;
+    requests[1].target = dw_str_of(start.program);
     exec->actor = start.path;
     return true;
 }

@@ -12,8 +12,8 @@ TOKEN = "real-token-4f1c9a"
 SECRET = "DATABASE_PASSWORD=hunter2\n"
 
 NETWORK = """
-    permit (principal, resource,
-            action in [Box::Action::"net:connect", Box::Action::"http:request"])
+    permit (principal, action == Box::Action::"http:request", resource);
+    permit (principal, action == Box::Action::"net:connect", resource)
     when { ["api.test", "docs.test"].contains(context.input.host) };
 
     @id("no_exfiltration")

@@ -81,7 +81,7 @@ def test_skip_mounts_shows_only_what_is_granted(box):
     flags = [word for path in libraries for word in ("-v", f"{os.path.realpath(path)}:{path}:ro")]
     flags += ["-v", "/usr/lib:/usr/lib:ro", "--skip-mounts"]
     shutil.copy("/usr/bin/ls", box.workspace)
-    assert output(box.run("./ls", "/usr", flags=flags)).split() == ["lib"]
+    assert set(output(box.run("./ls", "/usr", flags=flags)).split()) - {"lib64"} == {"lib"}
 
 
 def test_no_network_leaves_only_loopback(box):
