@@ -10,6 +10,7 @@
 #include "base/error.h"
 
 struct dw_egress_plan; // config/egress/plan.h
+struct dw_mcp_plan;    // config/mcp/plan.h
 struct dw_toml;        // config/toml.h
 
 enum dw_grant_kind {
@@ -86,6 +87,9 @@ struct dw_flags {
     const char *timeout;
     bool clear_env, no_network;
     bool no_config; // Do not look for ./box.toml.
+    // `dwbox mcp` outside a box: the agent is the broker alone, with no default grant and no ports,
+    // and the default workspace is the config's folder.
+    bool broker_only;
 };
 
 enum dw_plan_purpose {
@@ -104,7 +108,7 @@ struct dw_plan {
     struct dw_strings policy_files; // Baselines first.
     size_t baseline_policy_count;
     const char *config_path;      // The box.toml, its last name unresolved; or NULL.
-    struct dw_str config_text;    // Its bytes as they were read.
+    struct dw_str config_text;    // Its bytes, then the paths and bytes of all that it extends.
     const struct dw_toml *config; // With the baselines merged in; never NULL.
     bool log_only, no_network;
     struct dw_process_plan agent;
@@ -113,8 +117,10 @@ struct dw_plan {
     struct dw_limits limits;
     struct dw_history_plan history;
     const struct dw_egress_plan *egress;
-    struct dw_strings notes;       // For the operator: keys that do nothing here, and the like.
-    struct dw_strings unsupported; // Why a run would be refused. Only DW_PLAN_CHECK has any.
+    const struct dw_mcp_plan *mcp;    // NULL without servers.
+    struct dw_strings mcp_namespaces; // One for each key of [mcp], whatever the purpose.
+    struct dw_strings notes;          // For the operator: keys that do nothing here, and the like.
+    struct dw_strings unsupported;    // Why a run would be refused. Only DW_PLAN_CHECK has any.
 };
 
 struct dw_plan *dw_plan_load(const struct dw_flags *flags, enum dw_plan_purpose purpose,

@@ -61,6 +61,12 @@ struct dw_toml *dw_toml_get(const struct dw_toml *table, const char *key);
 DW_MUST_CHECK bool dw_toml_adopt(struct dw_arena *arena, struct dw_toml *parent,
                                  const struct dw_toml *node);
 
+// The same, with none of its items.
+DW_MUST_CHECK bool dw_toml_adopt_empty(struct dw_arena *arena, struct dw_toml *parent,
+                                       const struct dw_toml *node);
+// Takes a key out of its table, and returns its value or NULL.
+struct dw_toml *dw_toml_remove(struct dw_toml *table, const char *key);
+
 // Both count from 1, and a column is a character.
 struct dw_toml_position {
     size_t line, column;

@@ -2,7 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
+
 #include <stdio.h>
 
 #include "base/file.h"
@@ -30,7 +30,7 @@ enum dw_trust dw_trust_find(const struct dw_plan *plan)
     dw_autobuf struct dw_buf found = { 0 };
     struct dw_error ignored;
     if (!name_record(plan, &path) || !build_record(plan, &wanted) ||
-        !dw_file_read(path.data, PATH_MAX + DW_TOML_SIZE_MAX, &found, &ignored))
+        !dw_file_read(path.data, wanted.len + DW_TOML_SIZE_MAX, &found, &ignored))
         return DW_TRUST_NONE;
     return dw_str_equal(dw_buf_str(&found), dw_buf_str(&wanted)) ? DW_TRUST_CURRENT
                                                                  : DW_TRUST_CHANGED;

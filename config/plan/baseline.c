@@ -34,14 +34,9 @@ static bool adds_up(const struct dw_toml *node)
 static bool merge(struct dw_loader *loader, struct dw_toml *table, const struct dw_toml *locked)
 {
     bool open = locked->kind == DW_TOML_TABLE || adds_up(locked);
-    if (!dw_toml_get(table, locked->key.data)) {
-        struct dw_toml empty = *locked;
-        empty.items = NULL;
-        empty.index = NULL;
-        empty.count = 0;
-        if (!adopt(loader, table, open ? &empty : locked))
-            return false;
-    }
+    if (!dw_toml_get(table, locked->key.data) &&
+        !(open ? dw_toml_adopt_empty : dw_toml_adopt)(loader->arena, table, locked))
+        return dw_fail_memory(loader->err);
     struct dw_toml *own = dw_toml_get(table, locked->key.data);
     if (!own)
         return dw_fail_key(loader->err, locked, "the key holds a NUL character");
@@ -73,8 +68,9 @@ static bool load_named_policy(struct dw_loader *loader, const struct dw_toml *no
 
 static bool load_config(struct dw_loader *loader, const struct dw_host_path *place)
 {
-    struct dw_toml *root = NULL;
-    if (!dw_load_baseline_config(loader, place, &root))
+    dw_autobuf struct dw_buf text = { 0 };
+    struct dw_toml *root = dw_load_other_config(loader, place, &text);
+    if (!root)
         return false;
     struct dw_toml **slot = DW_PUSH(loader->arena, loader->baselines, loader->baseline_count);
     if (!slot)
@@ -135,33 +131,41 @@ const struct dw_toml *dw_baseline_find(const struct dw_loader *loader, const cha
     return found;
 }
 
-static bool refuse_escape(struct dw_loader *loader, const char *const *names)
+bool dw_baseline_holds(const struct dw_loader *loader, const struct dw_toml *node)
 {
-    const struct dw_toml *node = find(loader->root, names);
-    bool harmless = !node || (node->kind == DW_TOML_ARRAY && node->count == 0) || node->truth ||
-                    dw_str_is(node->text, "enforce");
-    return harmless || dw_baseline_find(loader, names) ||
+    for (size_t i = 0; i < loader->baseline_count; i++) {
+        if (node->file == loader->baselines[i]->file)
+            return true;
+    }
+    return false;
+}
+
+// What stands in `root` at the place where `node` stands in its own tree.
+static const struct dw_toml *counterpart(const struct dw_toml *root, const struct dw_toml *node)
+{
+    return node->parent ? dw_toml_get(counterpart(root, node->parent), node->key.data) : root;
+}
+
+// Refuses a setting that lets something happen with no verdict, or in spite of one.
+static bool refuse_escape(struct dw_loader *loader, const struct dw_toml *table,
+                          const char *const *names)
+{
+    const struct dw_toml *node = find(table, names);
+    bool fine = !node || loader->plan->baseline_policy_count == 0 ||
+                (node->kind == DW_TOML_ARRAY && node->count == 0) || node->truth ||
+                dw_str_is(node->text, "enforce") || dw_baseline_holds(loader, node);
+    for (size_t i = 0; !fine && i < loader->baseline_count; i++)
+        fine = counterpart(loader->baselines[i], node) != NULL;
+    return fine ||
            dw_fail_value(loader->err, node,
                          "this would get around the baseline's rules\nonly a baseline can set it");
 }
 
-// The settings that let something happen with no verdict, or in spite of one.
-static bool check_escapes(struct dw_loader *loader)
+bool dw_baseline_check_process(struct dw_loader *loader, const struct dw_toml *table)
 {
-    if (!refuse_escape(loader, DW_WORDS("policy", "enforcement")) ||
-        !refuse_escape(loader, DW_WORDS("agent", "filesystem", "unwatched")) ||
-        !refuse_escape(loader, DW_WORDS("agent", "filesystem", "sockets")) ||
-        !refuse_escape(loader, DW_WORDS("gateway", "tunnel")))
-        return false;
-    const struct dw_toml *tools = dw_toml_get(loader->root, "tool");
-    for (size_t i = 0; i < dw_toml_count(tools); i++) {
-        const char *name = tools->items[i]->key.data;
-        if (!refuse_escape(loader, DW_WORDS("tool", name, "filesystem", "unwatched")) ||
-            !refuse_escape(loader, DW_WORDS("tool", name, "filesystem", "sockets")) ||
-            !refuse_escape(loader, DW_WORDS("tool", name, "network", "contain_egress")))
-            return false;
-    }
-    return true;
+    return refuse_escape(loader, table, DW_WORDS("filesystem", "unwatched")) &&
+           refuse_escape(loader, table, DW_WORDS("filesystem", "sockets")) &&
+           refuse_escape(loader, table, DW_WORDS("network", "contain_egress"));
 }
 
 static bool refuse_flag(struct dw_loader *loader, bool given, const char *flag,
@@ -194,5 +198,7 @@ bool dw_baseline_check(struct dw_loader *loader)
            check_grants(loader, "write", DW_WORDS("write_file")) &&
            refuse_flag(loader, flags->name != NULL, "--name", DW_WORDS("name")) &&
            refuse_flag(loader, flags->published.count > 0, "-p", DW_WORDS("agent", "ingress")) &&
-           (loader->plan->baseline_policy_count == 0 || check_escapes(loader));
+           refuse_escape(loader, loader->root, DW_WORDS("policy", "enforcement")) &&
+           refuse_escape(loader, loader->root, DW_WORDS("gateway", "tunnel")) &&
+           dw_baseline_check_process(loader, dw_toml_get(loader->root, "agent"));
 }

@@ -19,19 +19,21 @@ static bool check_protectable(struct dw_loader *loader, const struct dw_host_pat
 static struct dw_toml *read_config(struct dw_loader *loader, const struct dw_host_path *place,
                                    const char *name, struct dw_buf *text)
 {
+    size_t start = text->len;
     if (!check_protectable(loader, place) ||
         !dw_file_read(place->path, DW_TOML_SIZE_MAX, text, loader->err) ||
         !dw_load_push(loader, &loader->plan->config_files, place->path))
         return NULL;
-    return dw_toml_parse(loader->arena, name, dw_buf_str(text), loader->err);
+    return dw_toml_parse(loader->arena, name,
+                         (struct dw_str){ text->data + start, text->len - start }, loader->err);
 }
 
-bool dw_load_baseline_config(struct dw_loader *loader, const struct dw_host_path *place,
-                             struct dw_toml **out)
+struct dw_toml *dw_load_other_config(struct dw_loader *loader, const struct dw_host_path *place,
+                                     struct dw_buf *text)
 {
-    dw_autobuf struct dw_buf text = { 0 };
-    *out = read_config(loader, place, place->written, &text);
-    return *out && dw_remember_links(loader, place, NULL, DW_GRANT_READ);
+    if (!dw_remember_links(loader, place, NULL, DW_GRANT_READ))
+        return NULL;
+    return read_config(loader, place, place->path, text);
 }
 
 static bool check_trust(struct dw_loader *loader)
@@ -65,15 +67,16 @@ static bool load_own_config(struct dw_loader *loader, const char *name, struct d
     if (!dw_place_find(loader, origin, loader->cwd, name, &file) ||
         !dw_place_find(loader, origin, loader->cwd, folder_name, &folder))
         return false;
-    dw_autobuf struct dw_buf text = { 0 };
-    loader->root = read_config(loader, &file, name, &text);
-    if (!loader->root)
-        return false;
     loader->directory = folder.path;
     plan->config_path = dw_arena_printf(loader->arena, "%s/%s", folder.path, dw_path_name(name));
-    plan->config_text =
-        (struct dw_str){ dw_arena_copy(loader->arena, dw_buf_str(&text)), text.len };
-    if (!plan->config_path || !plan->config_text.data)
+    if (!plan->config_path)
+        return dw_fail_memory(loader->err);
+    loader->root = read_config(loader, &file, name, &loader->config_text);
+    if (!loader->root || !dw_extend_file(loader, loader->root, plan->config_path))
+        return false;
+    struct dw_str text = dw_buf_str(&loader->config_text);
+    plan->config_text = (struct dw_str){ dw_arena_copy(loader->arena, text), text.len };
+    if (!plan->config_text.data || loader->config_text.failed)
         return dw_fail_memory(loader->err);
     // Trust is in the content, so it does not matter who could repoint a link to it.
     return loader->flags->config ? dw_remember_links(loader, &file, NULL, DW_GRANT_READ)
@@ -101,9 +104,9 @@ bool dw_load_config(struct dw_loader *loader)
     if (!ok)
         return false;
     loader->plan->config = loader->root;
-    loader->own_file = loader->root->file;
+
     loader->grants_workspace = !dw_toml_get(dw_toml_get(loader->root, "agent"), "filesystem");
-    return true;
+    return dw_extend_tables(loader);
 }
 
 bool dw_load_policy_file(struct dw_loader *loader, const struct dw_host_path *place)
@@ -151,8 +154,14 @@ static bool load_own_policy(struct dw_loader *loader, const struct dw_toml *sour
     // A box may have written that config, to have its own policy loaded by `dwbox reload`.
     if (loader->untrusted)
         return true;
+    // A file that is extended names a policy from its own folder.
+    bool inherited = source && source->file != loader->root->file;
+    const char *folder =
+        inherited ? dw_path_folder(loader->arena, source->file->name) : loader->directory;
+    if (!folder)
+        return dw_fail_memory(loader->err);
     if (source)
-        return dw_place_in_config(loader, source, source->text.data, &place) &&
+        return dw_place_find(loader, DW_AT(source), folder, source->text.data, &place) &&
                dw_load_policy_file(loader, &place);
     return loader->purpose != DW_PLAN_RUN || !exists_here("policy.dw") ||
            dw_load_push(loader, &loader->plan->notes,

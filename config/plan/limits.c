@@ -32,11 +32,11 @@ static bool lower(struct dw_loader *loader, const struct dw_toml *table, const c
     return true;
 }
 
-static bool load_table(struct dw_loader *loader, const struct dw_toml *root)
+bool dw_load_limits_table(struct dw_loader *loader, const struct dw_toml *parent,
+                          struct dw_limits *limits)
 {
-    struct dw_limits *limits = &loader->plan->limits;
     const struct dw_toml *table = NULL;
-    return dw_read_table(root, "limits", &table, loader->err) &&
+    return dw_read_table(parent, "limits", &table, loader->err) &&
            dw_read_keys(table, DW_WORDS("memory", "disk", "processes", "cpu", "wall", "shell"),
                         loader->err) &&
            lower(loader, table, "memory", &bytes, &limits->memory_bytes) &&
@@ -53,12 +53,12 @@ bool dw_load_limits(struct dw_loader *loader)
 {
     uint64_t *wall = &loader->plan->limits.wall_seconds;
     const char *timeout = loader->flags->timeout;
-    if (!load_table(loader, loader->root))
+    if (!dw_load_limits_table(loader, loader->root, &loader->plan->limits))
         return false;
     if (timeout && (!dw_parse_seconds(timeout, wall) || *wall == 0))
         return dw_load_fail(loader, DW_FROM("--timeout"), NULL, "expected %s", seconds.wanted);
     for (size_t i = 0; i < loader->baseline_count; i++) {
-        if (!load_table(loader, loader->baselines[i]))
+        if (!dw_load_limits_table(loader, loader->baselines[i], &loader->plan->limits))
             return false;
     }
     return true;

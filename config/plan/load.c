@@ -1,4 +1,6 @@
 // The order of loading, and the top-level keys.
+#include <ctype.h>
+
 #include "config/egress/plan.h"
 #include "config/plan/loader.h"
 
@@ -47,11 +49,30 @@ static bool load_egress(struct dw_loader *loader)
     return plan->egress != NULL;
 }
 
+static bool load_mcp_namespaces(struct dw_loader *loader)
+{
+    const struct dw_toml *servers = NULL;
+    if (!dw_read_table(loader->root, "mcp", &servers, loader->err))
+        return false;
+    for (size_t i = 0; i < dw_toml_count(servers); i++) {
+        const char *key = servers->items[i]->key.data;
+        char *name =
+            dw_arena_printf(loader->arena, "%s%s", isdigit((unsigned char)*key) ? "_" : "", key);
+        for (char *at = name; at && *at; at++) {
+            if (!isalnum((unsigned char)*at))
+                *at = '_';
+        }
+        if (!dw_load_push(loader, &loader->plan->mcp_namespaces, name))
+            return false;
+    }
+    return true;
+}
+
 static bool load(struct dw_loader *loader)
 {
     if (!dw_load_home(loader) || !dw_load_config(loader) || !dw_load_baselines(loader) ||
         !check_top_level(loader) || !dw_load_identity(loader) || !dw_load_policy(loader) ||
-        !dw_load_history(loader))
+        !dw_load_history(loader) || !load_mcp_namespaces(loader))
         return false;
     if (loader->purpose == DW_PLAN_LOCATE)
         return true;
@@ -72,7 +93,9 @@ struct dw_plan *dw_plan_load(const struct dw_flags *flags, enum dw_plan_purpose 
     struct dw_loader loader = {
         .plan = plan, .arena = &plan->arena, .err = err, .flags = flags, .purpose = purpose
     };
-    if (load(&loader) && (!plan->arena.failed || dw_fail_memory(err)))
+    bool ok = load(&loader) && (!plan->arena.failed || dw_fail_memory(err));
+    dw_buf_free(&loader.config_text);
+    if (ok)
         return plan;
     dw_plan_free(plan);
     return NULL;

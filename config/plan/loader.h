@@ -41,7 +41,8 @@ struct dw_loader {
     struct dw_toml *root;
     const char *cwd;
     const char *directory; // The config's, or else `cwd`.
-    const struct dw_toml_file *own_file;
+    struct dw_buf config_text;
+    size_t inherited; // Values that `extends` has copied.
     struct dw_toml **baselines;
     size_t baseline_count;
     bool grants_workspace; // The config has no [agent.filesystem].
@@ -81,8 +82,9 @@ DW_MUST_CHECK bool dw_place_require(struct dw_loader *loader, const struct dw_ho
 
 // files.c
 DW_MUST_CHECK bool dw_load_config(struct dw_loader *loader);
-DW_MUST_CHECK bool dw_load_baseline_config(struct dw_loader *loader,
-                                           const struct dw_host_path *place, struct dw_toml **out);
+// A baseline, or a file that is extended. Appends its bytes to `text`.
+struct dw_toml *dw_load_other_config(struct dw_loader *loader, const struct dw_host_path *place,
+                                     struct dw_buf *text);
 DW_MUST_CHECK bool dw_load_policy_file(struct dw_loader *loader, const struct dw_host_path *place);
 DW_MUST_CHECK bool dw_load_policy(struct dw_loader *loader);
 
@@ -90,10 +92,25 @@ DW_MUST_CHECK bool dw_load_policy(struct dw_loader *loader);
 DW_MUST_CHECK bool dw_load_baselines(struct dw_loader *loader);
 // The value that a baseline gives to the key at `names`, or NULL.
 const struct dw_toml *dw_baseline_find(const struct dw_loader *loader, const char *const *names);
+// Whether `node` was written in a baseline.
+bool dw_baseline_holds(const struct dw_loader *loader, const struct dw_toml *node);
 DW_MUST_CHECK bool dw_baseline_check(struct dw_loader *loader);
+DW_MUST_CHECK bool dw_baseline_check_process(struct dw_loader *loader, const struct dw_toml *table);
+
+// extends.c. Both take the key out of the tree. `path` is where `root` was read from.
+DW_MUST_CHECK bool dw_extend_file(struct dw_loader *loader, struct dw_toml *root, const char *path);
+DW_MUST_CHECK bool dw_extend_tables(struct dw_loader *loader);
+
+// process.c
+DW_MUST_CHECK bool dw_load_processes(struct dw_loader *loader);
+// A sandbox beside the agent's. The caller sets `process->sandbox` and checks the table's keys.
+// The command stays empty if the table has none.
+DW_MUST_CHECK bool dw_load_sibling(struct dw_loader *loader, const struct dw_toml *table,
+                                   struct dw_process_plan *process);
 
 // state.c
 DW_MUST_CHECK bool dw_load_home(struct dw_loader *loader);
+const char *dw_default_workspace(const struct dw_loader *loader);
 DW_MUST_CHECK bool dw_load_identity(struct dw_loader *loader);
 DW_MUST_CHECK bool dw_load_create_box_dir(struct dw_loader *loader);
 
@@ -117,7 +134,6 @@ DW_MUST_CHECK bool dw_remember_links(struct dw_loader *loader, const struct dw_h
 DW_MUST_CHECK bool dw_check_links(struct dw_loader *loader);
 
 // One file each.
-DW_MUST_CHECK bool dw_load_processes(struct dw_loader *loader);
 DW_MUST_CHECK bool dw_load_environment(struct dw_loader *loader, const struct dw_toml *table,
                                        struct dw_process_plan *process);
 DW_MUST_CHECK bool dw_load_mount_flags(struct dw_loader *loader);
@@ -126,4 +142,7 @@ DW_MUST_CHECK bool dw_load_worktree(struct dw_loader *loader, struct dw_process_
 
 // limits.c
 DW_MUST_CHECK bool dw_load_limits(struct dw_loader *loader);
+// Lowers `limits` to what the `limits` table of `parent` says.
+DW_MUST_CHECK bool dw_load_limits_table(struct dw_loader *loader, const struct dw_toml *parent,
+                                        struct dw_limits *limits);
 DW_MUST_CHECK bool dw_load_history(struct dw_loader *loader);

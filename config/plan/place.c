@@ -74,7 +74,7 @@ bool dw_place_in_config(struct dw_loader *loader, const struct dw_toml *node, co
                         struct dw_host_path *out)
 {
     const char *workspace = loader->plan->agent.workspace;
-    const char *base = node->file != loader->own_file && workspace ? workspace : loader->directory;
+    const char *base = dw_baseline_holds(loader, node) && workspace ? workspace : loader->directory;
     if (!dw_place_find(loader, DW_AT(node), base, text, out))
         return false;
     // Else `deny = ["*.pem"]` would load and protect nothing.

@@ -59,7 +59,7 @@ static bool grant_workspace(struct dw_loader *loader, struct dw_process_plan *ag
     struct dw_host_path place = { .origin = DW_FROM("the workspace"),
                                   .written = agent->workspace,
                                   .path = agent->workspace };
-    if (!loader->grants_workspace ||
+    if (!loader->grants_workspace || loader->flags->broker_only ||
         dw_baseline_find(loader, DW_WORDS("agent", "filesystem", "read")) ||
         dw_baseline_find(loader, DW_WORDS("agent", "filesystem", "write")))
         return true;
@@ -84,6 +84,16 @@ static bool note_lost_workspace(struct dw_loader *loader, const struct dw_proces
                         "that, add: read = [\".\"] and write = [\".\"]");
 }
 
+static bool load_workload(struct dw_loader *loader, const struct dw_toml *table,
+                          struct dw_process_plan *agent)
+{
+    if (loader->flags->broker_only)
+        return dw_load_push(loader, &agent->command, "dwbox") &&
+               dw_load_push(loader, &agent->command, "mcp");
+    return load_command(loader, table, agent) && dw_load_ingress(loader, table) &&
+           add_arguments(loader, &agent->command);
+}
+
 static bool load_agent(struct dw_loader *loader)
 {
     const struct dw_toml *table = dw_toml_get(loader->root, "agent");
@@ -94,11 +104,10 @@ static bool load_agent(struct dw_loader *loader)
                         DW_WORDS("command", "workspace", "env", "filesystem", "ingress",
                                  "native-filesystem-policy", "file-watching"),
                         loader->err) &&
-           ignore_box_only_keys(loader, table) && load_command(loader, table, agent) &&
-           dw_load_environment(loader, table, agent) && grant_workspace(loader, agent) &&
-           dw_load_filesystem(loader, table, agent) && note_lost_workspace(loader, agent) &&
-           dw_load_mount_flags(loader) && dw_load_worktree(loader, agent) &&
-           dw_load_ingress(loader, table) && add_arguments(loader, &agent->command);
+           ignore_box_only_keys(loader, table) && dw_load_environment(loader, table, agent) &&
+           grant_workspace(loader, agent) && dw_load_filesystem(loader, table, agent) &&
+           note_lost_workspace(loader, agent) && dw_load_mount_flags(loader) &&
+           dw_load_worktree(loader, agent) && load_workload(loader, table, agent);
 }
 
 static bool load_tool_workspace(struct dw_loader *loader, const struct dw_toml *table,
@@ -140,6 +149,18 @@ static bool add_baseline_protections(struct dw_loader *loader, struct dw_process
     return true;
 }
 
+bool dw_load_sibling(struct dw_loader *loader, const struct dw_toml *table,
+                     struct dw_process_plan *process)
+{
+    return ignore_box_only_keys(loader, table) && load_command(loader, table, process) &&
+           load_tool_workspace(loader, table, process) &&
+           load_tool_network(loader, table, process) &&
+           dw_load_environment(loader, table, process) &&
+           dw_load_filesystem(loader, table, process) &&
+           add_baseline_protections(loader, process) && dw_load_worktree(loader, process) &&
+           dw_baseline_check_process(loader, table);
+}
+
 static bool load_tool(struct dw_loader *loader, const struct dw_toml *table,
                       struct dw_process_plan *tool)
 {
@@ -153,11 +174,8 @@ static bool load_tool(struct dw_loader *loader, const struct dw_toml *table,
                                  "native-filesystem-policy", "file-watching"),
                         loader->err) &&
            dw_load_unsupported(loader, dw_toml_get(table, "grammar"), "tool grammars") &&
-           ignore_box_only_keys(loader, table) && load_command(loader, table, tool) &&
-           (tool->command.count > 0 || dw_load_push(loader, &tool->command, table->key.data)) &&
-           load_tool_workspace(loader, table, tool) && load_tool_network(loader, table, tool) &&
-           dw_load_environment(loader, table, tool) && dw_load_filesystem(loader, table, tool) &&
-           add_baseline_protections(loader, tool) && dw_load_worktree(loader, tool);
+           dw_load_sibling(loader, table, tool) &&
+           (tool->command.count > 0 || dw_load_push(loader, &tool->command, table->key.data));
 }
 
 bool dw_load_processes(struct dw_loader *loader)

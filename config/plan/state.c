@@ -59,6 +59,14 @@ static bool load_name(struct dw_loader *loader)
     return dw_load_check_name(loader, DW_FROM("--name"), plan->name);
 }
 
+// Where a check is started says nothing of where a run will be, and a desktop client starts the
+// broker anywhere.
+const char *dw_default_workspace(const struct dw_loader *loader)
+{
+    bool anywhere = loader->purpose == DW_PLAN_CHECK || loader->flags->broker_only;
+    return anywhere ? loader->directory : loader->cwd;
+}
+
 static bool load_workspace(struct dw_loader *loader)
 {
     struct dw_plan *plan = loader->plan;
@@ -66,10 +74,8 @@ static bool load_workspace(struct dw_loader *loader)
     if (!dw_read_table(loader->root, "agent", &agent, loader->err))
         return false;
     const struct dw_toml *node = dw_toml_get(agent, "workspace");
-    struct dw_host_path place = { .origin = DW_FROM("the current directory"), .path = loader->cwd };
-    // Where a check is started says nothing of where a run will be.
-    if (loader->purpose == DW_PLAN_CHECK)
-        place.path = loader->directory;
+    struct dw_host_path place = { .origin = DW_FROM("the current directory"),
+                                  .path = dw_default_workspace(loader) };
     if (node && !(dw_expect_string(node, loader->err) &&
                   dw_place_in_config(loader, node, node->text.data, &place) &&
                   dw_place_require(loader, &place, S_IFDIR) &&
@@ -77,7 +83,8 @@ static bool load_workspace(struct dw_loader *loader)
         return false;
     plan->agent.workspace = place.path;
     plan->agent.own_workspace = true;
-    if ((node || loader->purpose == DW_PLAN_RUN) && dw_path_within(plan->home, place.path))
+    bool used = loader->purpose == DW_PLAN_RUN && !loader->flags->broker_only;
+    if ((node || used) && dw_path_within(plan->home, place.path))
         return dw_load_fail(loader, place.origin, "use a project's own folder",
                             "'%s' cannot be the workspace, as it %s your home", place.path,
                             strcmp(place.path, plan->home) == 0 ? "is" : "holds");
@@ -100,7 +107,7 @@ static bool load_box_dir(struct dw_loader *loader)
         return false;
     plan->box_dir = place.path;
     loader->own_box_dir = true;
-    bool workspace_known = loader->purpose == DW_PLAN_RUN ||
+    bool workspace_known = (loader->purpose == DW_PLAN_RUN && !loader->flags->broker_only) ||
                            dw_toml_get(dw_toml_get(loader->root, "agent"), "workspace");
     if (workspace_known && dw_path_within(place.path, plan->agent.workspace))
         return dw_load_fail(loader, place.origin, "leave box_dir out to use the default",

@@ -50,6 +50,34 @@ bool dw_toml_adopt(struct dw_arena *arena, struct dw_toml *parent, const struct 
     return true;
 }
 
+bool dw_toml_adopt_empty(struct dw_arena *arena, struct dw_toml *parent, const struct dw_toml *node)
+{
+    struct dw_toml empty = *node;
+    empty.items = NULL;
+    empty.index = NULL;
+    empty.count = 0;
+    return dw_toml_adopt(arena, parent, &empty);
+}
+
+struct dw_toml *dw_toml_remove(struct dw_toml *table, const char *key)
+{
+    struct dw_toml *removed = dw_toml_get(table, key);
+    if (!removed)
+        return NULL;
+    size_t count = table->count;
+    table->count = 0;
+    table->index = NULL;
+    for (size_t i = 0; i < count; i++) {
+        struct dw_toml *item = table->items[i];
+        if (item == removed)
+            continue;
+        item->branches[0] = item->branches[1] = NULL;
+        table->items[table->count++] = item;
+        *(struct dw_toml **)find_slot(table, item->key) = item;
+    }
+    return removed;
+}
+
 static void skip_blanks(struct dw_toml_parser *parser)
 {
     parser->at += strspn(parser->at, " \t");

@@ -46,7 +46,7 @@ static const char *why_dead(struct dw_linter *linter, const struct dw_rule_parts
 
 static void check_dead(struct dw_linter *linter, struct dw_rule_parts *rule)
 {
-    // A scope with no case at all has been refused already.
+    // A scope with no case at all names an MCP tool, or has been refused already.
     const char *reason = dw_cases_of_scope(rule->rule) ? why_dead(linter, rule) : NULL;
     if (reason && dw_lint_warn(linter->diags, rule->rule, DW_LINT_NEVER_MATCHES, rule->rule->span,
                                "this rule can never match"))

@@ -231,7 +231,8 @@ void dw_lint_spelling(struct dw_linter *linter, const struct dw_rule_parts *rule
         struct subject subject = { dw_buf_text(&text), home && home[1] ? home : NULL, text.len,
                                    pattern && pattern->count > 1 };
         struct finding finding = check(subject, test->fact.field, test->cases);
-        if (finding.problem)
+        // The arguments of an MCP tool, which has no case, may be spelled in any way.
+        if (finding.problem && test->cases)
             report(linter, rule->rule, test, finding);
     }
 }

@@ -29,16 +29,26 @@ static void check_ids(struct dw_linter *linter)
     }
 }
 
+// Any other is an MCP server's tool.
+static bool is_box_action(const struct dw_uid *action)
+{
+    return dw_str_is(action->type, "Box::Action");
+}
+
 static void check_raised(struct dw_linter *linter, const struct dw_rule_parts *rule)
 {
     const struct dw_scope *scope = &rule->rule->action;
-    if (scope->uid_count > 0 && !dw_cases_of_scope(rule->rule))
+    bool only_other = scope->uid_count > 0;
+    for (size_t i = 0; i < scope->uid_count; i++)
+        only_other &= is_box_action(&scope->uids[i]) && dw_str_is(scope->uids[i].id, "fs:other");
+    if (only_other)
         dw_lint_refuse(linter, DW_LINT_NEVER_RAISED, scope->span, "a box never raises `%.*s`",
                        DW_STR_ARGS(scope->uids[0].id));
     for (size_t i = 0; i < rule->predicate_count; i++) {
         const struct dw_cond *predicate = rule->predicates[i].predicate;
-        if (!dw_str_is(predicate->action.id, "mcp:call") ||
-            !dw_str_is(predicate->event_kind, "error"))
+        bool mcp =
+            !is_box_action(&predicate->action) || dw_str_is(predicate->action.id, "mcp:call");
+        if (!mcp || !dw_str_is(predicate->event_kind, "error"))
             continue;
         dw_lint_refuse(linter, DW_LINT_NEVER_RAISED, predicate->span,
                        "an MCP call never ends in `::error`");
@@ -50,7 +60,8 @@ static struct dw_str family_of(const struct dw_uid *action)
 {
     struct dw_str rest = action->id;
     struct dw_str family = rest;
-    dw_str_split(&rest, ':', &family);
+    if (is_box_action(action))
+        dw_str_split(&rest, ':', &family);
     return family;
 }
 
@@ -59,8 +70,15 @@ static void check_inputs(struct dw_linter *linter, const struct dw_rule_parts *r
 {
     const struct dw_scope *scope = &rule->rule->action;
     bool mixed = scope->kind == DW_SCOPE_ANY;
-    for (size_t i = 1; i < scope->uid_count; i++)
+    for (size_t i = 1; i < scope->uid_count; i++) {
+        if (!dw_str_equal(scope->uids[0].type, scope->uids[i].type)) {
+            dw_lint_refuse(linter, DW_LINT_MIXED_INPUTS, scope->span,
+                           "the list has actions of several namespaces");
+            dw_diag_help(linter->diags, "write one rule for each");
+            return;
+        }
         mixed |= !dw_str_equal(family_of(&scope->uids[0]), family_of(&scope->uids[i]));
+    }
     for (size_t i = 0; mixed && i < rule->use_count; i++) {
         const struct dw_field_use *use = &rule->uses[i];
         if (use->of_past_event || dw_str_is(use->field, "sandbox") ||

@@ -68,6 +68,7 @@ static void read_flags(struct dw_arena *arena, const char *line, struct dw_flags
     struct dw_str rest = dw_str_of(line);
     for (struct dw_str word; dw_str_split(&rest, ' ', &word);) {
         flags->clear_env |= dw_str_is(word, "-K");
+        flags->broker_only |= dw_str_is(word, "--broker");
         flags->no_network |= dw_str_is(word, "--no-network");
         for (size_t i = 0; i < DW_COUNT(known); i++) {
             struct dw_str value;

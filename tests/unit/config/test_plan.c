@@ -232,6 +232,59 @@ TEST(a_found_config_needs_trust)
     assert_holds(project_load("-- make", DW_PLAN_RUN), "is not trusted yet");
 }
 
+TEST(files_and_tables_can_be_extended)
+{
+    static const struct plan_case cases[] = {
+        { "extends = '../org/a.toml'\n[agent]\ncommand = ['own']\nenv.A = 'own'\nfilesystem.read = "
+          "['src']",
+          "",
+          "runs own true;\nA=own;\nB=b;\nread ~/project/src;\nread ~/project;\n!write\npolicy 0 "
+          "~/org/rules.dw;\nloaded a;" },
+        { "extends = ['../org/a.toml', '../org/b.toml']", "", "loaded b;\nruns make all true;" },
+        { "extends = 'box.toml'", "", "extends itself" },
+        { "extends = 'none.toml'", "", "No such file" },
+        { "extends = [1]", "", "expected a string" },
+        { "extends = '../org/bad.toml'", "", "~/org/bad.toml:1:1: nam: unknown key" },
+        { "agent.command = ['a']\ntool.t.extends = 'agent'", "",
+          "tool.t runs t;\ntool.t write ~/project;" },
+        { "tool.b = { extends = 'tool.a', filesystem.read = ['src'] }\n"
+          "tool.a = { extends = 'agent', command = ['x'] }\nagent.filesystem.read = ['.']",
+          "",
+          "tool.b runs x;\ntool.b read ~/project;\ntool.b read ~/project/src;\n!tool.a read "
+          "~/project/src\n!write" },
+        { "tool.a.extends = 'tool.b'\ntool.b.extends = 'tool.a'", "", "extends itself" },
+        { "tool.a.extends = 'tool.c'", "", "there is no such table" },
+    };
+    project_write("../org/rules.dw", "");
+    project_write("../org/a.toml",
+                  "extends = 'b.toml'\nname = 'a'\npolicy = 'rules.dw'\nagent.env.A = 'a'");
+    project_write(
+        "../org/b.toml",
+        "name = 'b'\n[agent]\ncommand = ['make', 'all']\nenv.B = 'b'\nfilesystem.read = ['.']");
+    project_write("../org/bad.toml", "nam = 1");
+    project_expect(cases, DW_COUNT(cases), DW_PLAN_RUN);
+
+    struct dw_error err;
+    project_write("box.toml", "extends = '../org/a.toml'");
+    struct dw_plan *plan = dw_plan_load(&(struct dw_flags){ 0 }, DW_PLAN_CHECK, &err);
+    assert_true(plan && plan->config_files.count == 3 && dw_trust_record(plan, &err));
+    dw_plan_free(plan);
+    assert_holds(project_load("", DW_PLAN_RUN), "loaded a;");
+    project_write("../org/b.toml", "agent.command = ['other']");
+    assert_holds(project_load("", DW_PLAN_RUN), "has changed since you trusted it");
+}
+
+TEST(the_broker_alone_starts_anywhere)
+{
+    project_write("box.toml", "agent = { command = ['a'], ingress = [{ listen = '80' }] }");
+    dw_autofree char *config = realpath("box.toml", NULL);
+    dw_autofree char *flags = NULL;
+    assert_true(asprintf(&flags, "--broker --config %s", config) > 0);
+    assert_int_equal(chdir("/"), 0);
+    assert_holds(project_load(flags, DW_PLAN_RUN),
+                 "runs dwbox mcp;\nworkspace ~/project;\n!agent read\n!port ");
+}
+
 TEST(a_baseline_cannot_be_weakened)
 {
 #define ORG "--baseline ../org/base.toml"
@@ -281,6 +334,8 @@ int main(void)
         PROJECT_TEST(a_symlink_that_a_box_could_repoint_is_refused),
         PROJECT_TEST(a_worktree_is_believed_only_if_its_repository_agrees),
         PROJECT_TEST(a_found_config_needs_trust),
+        PROJECT_TEST(files_and_tables_can_be_extended),
+        PROJECT_TEST(the_broker_alone_starts_anywhere),
         PROJECT_TEST(a_baseline_cannot_be_weakened),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
