@@ -73,3 +73,32 @@ def read_until(connection, end):
     while not data.endswith(end) and (part := connection.recv(1)):
         data += part
     return data.decode("latin-1")
+
+
+def stream_upload(authority, header="Transfer-Encoding: chunked"):
+    connection = tls(authority)
+    connection.sendall(f"PUT / HTTP/1.1\r\nHost: {authority}\r\n{header}\r\n\r\n".encode())
+    return connection
+
+
+def chunk(data):
+    return b"%x\r\n%s\r\n" % (len(data), data)
+
+
+def websocket(authority, *headers):
+    """Returns the connection and the head of the reply."""
+    connection = tls(authority)
+    lines = ["GET /socket HTTP/1.1", f"Host: {authority}", "Connection: Upgrade", *headers]
+    lines += ["Upgrade: websocket", "Sec-WebSocket-Key: a2V5", "Sec-WebSocket-Version: 13", "\r\n"]
+    connection.sendall("\r\n".join(lines).encode())
+    return connection, read_until(connection, b"\r\n\r\n")
+
+
+def send_frame(connection, opcode, payload):
+    connection.sendall(bytes([0x80 | opcode, 0x80 | len(payload), 0, 0, 0, 0]) + payload)
+
+
+def read_frame(connection):
+    with connection.makefile("rb", buffering=0) as file:
+        first, size = file.read(1)[0], file.read(1)[0]
+        return first & 0xF, b"".join(file.read(1) for _ in range(size)).decode("latin-1")

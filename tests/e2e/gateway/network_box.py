@@ -79,3 +79,25 @@ class NetworkBox:
 
     def denials(self):
         return json.dumps(self.box.denials())
+
+
+def gateway_pid(run):
+    children = Path(f"/proc/{run.pid}/task/{run.pid}/children").read_text().split()
+    [pid] = [pid for pid in children if Path(f"/proc/{pid}/comm").read_text() == "dwbox-gateway\n"]
+    return int(pid)
+
+
+def status_of(pid):
+    lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+    return {name: value.strip() for name, _, value in (line.partition(":") for line in lines)}
+
+
+def next_report(run):
+    line = run.stdout.readline()
+    assert line, run.stderr.read()
+    return json.loads(line)
+
+
+def go_on(run):
+    run.stdin.write("\n")
+    run.stdin.flush()

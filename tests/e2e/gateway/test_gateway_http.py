@@ -153,10 +153,9 @@ def test_upstream_failures_give_502_and_their_cause(net, mocks, tmp_path):
     stranger = Authority(tmp_path / "stranger").server_context("untrusted.test")
     untrusted = mocks.add(HttpMock("untrusted.test", context=stranger))
     misnamed = mocks.add(HttpMock("misnamed.test", context=mocks.authority.server_context("x.test")))
-    closed = mocks.https("closed.test")
-    closed.close()
+    mocks.hosts["closed.test"] = "127.0.0.1"
     net.setup()
-    authorities = [mock.authority for mock in (untrusted, misnamed, closed)]
+    authorities = [untrusted.authority, misnamed.authority, f"closed.test:{mocks.refusing_port()}"]
     replies = net.python(f"for each in {authorities}: report(fetch(https(each)))")
     assert [(reply["status"], reply["headers"].get(OWN_REPLY)) for reply in replies] == [(502, "failed"), (502, "failed"), (502, None)]
     for reply, cause in zip(replies, ["not trusted", "another name", "refused"], strict=True):

@@ -1,6 +1,7 @@
 """A set of mocks that share one authority, and the config that leads a box to them."""
 
 import json
+import socket
 
 from .certificates import Authority
 from .server import HttpMock, TcpMock
@@ -33,6 +34,13 @@ class Mocks:
 
     def tcp(self, name, handler, **options):
         return self.add(TcpMock(name, handler, **options))
+
+    def refusing_port(self, address="127.0.0.1", port=0):
+        """Holds a port without listening on it, so that connections to it are refused."""
+        holder = socket.socket()
+        self._servers.append(holder)
+        holder.bind((address, port))
+        return holder.getsockname()[1]
 
     def gateway_table(self, *lines):
         """The [gateway] table for the mocks made so far, with further `key = value` lines."""

@@ -1,0 +1,31 @@
+// Usage: node http2_server.js [CERTIFICATE KEY]. Prints its port, then each request's headers.
+const fs = require("fs");
+const http2 = require("http2");
+
+const [cert, key] = process.argv.slice(2).map((path) => fs.readFileSync(path));
+const server = cert ? http2.createSecureServer({ cert, key }) : http2.createServer();
+const print = (value) => fs.writeSync(1, JSON.stringify(value) + "\n");
+
+server.on("stream", (stream, headers) => {
+  print(headers);
+  stream.on("error", () => {});
+  const head = { ":status": 200, "content-type": "application/grpc" };
+  if (headers[":path"] === "/error") {
+    stream.respond({ ...head, "grpc-status": "5" }, { endStream: true });
+    return;
+  }
+  stream.respond(head, { waitForTrailers: true });
+  stream.on("wantTrailers", () => stream.sendTrailers({ "grpc-status": "0" }));
+  if (headers[":path"] === "/early") {
+    stream.end("early");
+  } else if (headers[":path"] === "/endless") {
+    const fill = () => {
+      while (!stream.destroyed && stream.write(Buffer.alloc(1 << 16)));
+    };
+    stream.on("drain", fill);
+    fill();
+  } else {
+    stream.pipe(stream);
+  }
+});
+server.listen(0, "127.0.0.1", () => print(server.address().port));
