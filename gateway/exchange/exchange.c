@@ -32,7 +32,7 @@ struct dw_step dw_exchange_response_step(const struct dw_exchange *exchange, int
 static void wind_up(struct dw_exchange *exchange)
 {
     struct dw_link *link = &exchange->gateway->link;
-    if (exchange->call.easy && exchange->call.state != DW_CALL_UNREACHABLE)
+    if (exchange->phase == DW_PHASE_FORWARDING && exchange->call.state != DW_CALL_UNREACHABLE)
         dw_peer_reached(exchange->peer);
     if (exchange->owes_outcome) {
         struct dw_step error = { .kind = DW_STEP_ERROR, .subject = exchange->subject };

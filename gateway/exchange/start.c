@@ -55,14 +55,13 @@ static bool add_credential(struct dw_exchange *exchange, const char *secret, con
     return true;
 }
 
-// libcurl's HTTP/1.1 is the faster, so HTTP/2 is offered only where it may be needed. Over HTTP/2
-// it would drop a request's trailers.
+// HTTP/1.1 is the faster, so HTTP/2 is offered only where it may be needed.
 static bool needs_http2(const struct dw_exchange *exchange)
 {
     const struct dw_headers *headers = &exchange->request.headers;
     const char *type = dw_headers_get(headers, "content-type");
     bool grpc = type && strncasecmp(type, "application/grpc", strlen("application/grpc")) == 0;
-    return exchange->kind == DW_CALL_HTTP && !dw_headers_get(headers, "trailer") &&
+    return exchange->kind == DW_CALL_HTTP &&
            (exchange->prefers_http2 || (grpc && exchange->call.tls));
 }
 
@@ -82,8 +81,7 @@ static bool build_request(struct dw_exchange *exchange, const char *secret)
     const char *path = upstream_path(exchange);
     if (!path || (secret && !add_credential(exchange, secret, path)))
         return false;
-    if (call->http2 && dw_headers_list(&request->headers, "te", "trailers"))
-        dw_headers_add(&call->headers, &exchange->arena, "TE", "trailers");
+    call->takes_trailers = dw_headers_list(&request->headers, "te", "trailers");
     const char *query = exchange->carrier.query;
     call->target = query ? dw_arena_printf(&exchange->arena, "%s?%s", path, query) : path;
     return !exchange->arena.failed;

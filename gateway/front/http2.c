@@ -1,12 +1,12 @@
 // HTTP/2 from the box, framed by nghttp2. Each stream is an exchange, and its window opens only as
 // the exchange takes its bytes.
 #include <inttypes.h>
-#include <nghttp2/nghttp2.h>
 #include <utlist.h>
 
 #include "gateway/front/client.h"
+#include "gateway/http/frames.h"
 
-enum { STREAMS_MAX = 256, CONNECTION_WINDOW = 16 << 20 };
+enum { STREAMS_MAX = 256 };
 
 struct stream {
     int32_t id;
@@ -145,42 +145,18 @@ static int on_close(nghttp2_session *session, int32_t id, uint32_t code, void *c
     return 0;
 }
 
-// nghttp2 copies the fields, and puts their names in lower case.
-static nghttp2_nv *to_fields(struct dw_arena *arena, const struct dw_headers *headers)
-{
-    nghttp2_nv *fields = DW_NEW_ARRAY(arena, nghttp2_nv, headers->count);
-    for (size_t i = 0; fields && i < headers->count; i++) {
-        const struct dw_header *header = &headers->items[i];
-        fields[i] = (nghttp2_nv){ (uint8_t *)header->name, (uint8_t *)header->value,
-                                  strlen(header->name), strlen(header->value), 0 };
-    }
-    return arena->failed ? NULL : fields;
-}
-
 static ssize_t read_body(nghttp2_session *session, int32_t id, uint8_t *bytes, size_t capacity,
                          uint32_t *flags, nghttp2_data_source *source, void *context)
 {
     (void)context;
     struct stream *stream = source->ptr;
     struct dw_http_message *reply = &stream->exchange->reply;
-    struct dw_str waiting = dw_queue_peek(&reply->body);
-    if (waiting.len == 0 && !reply->complete) {
-        stream->deferred = !stream->exchange->broken;
-        return stream->deferred ? NGHTTP2_ERR_DEFERRED : NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-    }
-    size_t len = waiting.len < capacity ? waiting.len : capacity;
-    memcpy(bytes, waiting.data, len);
-    dw_queue_consume(&reply->body, len);
-    if (len < waiting.len || !reply->complete)
-        return (ssize_t)len;
-    *flags |= NGHTTP2_DATA_FLAG_EOF;
-    if (reply->trailers.count > 0) {
-        const nghttp2_nv *fields = to_fields(&stream->exchange->arena, &reply->trailers);
-        *flags |= NGHTTP2_DATA_FLAG_NO_END_STREAM;
-        if (!fields || nghttp2_submit_trailer(session, id, fields, reply->trailers.count) != 0)
-            return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-    }
-    return (ssize_t)len;
+    ssize_t result = dw_http2_read_body(session, id, &reply->body, reply->complete,
+                                        &reply->trailers, bytes, capacity, flags);
+    if (result == NGHTTP2_ERR_DEFERRED && stream->exchange->broken)
+        return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
+    stream->deferred = result == NGHTTP2_ERR_DEFERRED;
+    return result;
 }
 
 static bool submit_reply(nghttp2_session *session, struct stream *stream)
@@ -194,7 +170,7 @@ static bool submit_reply(nghttp2_session *session, struct stream *stream)
     if (reply->length >= 0 && reply->status != 204)
         dw_headers_add(&head, arena, "content-length",
                        dw_arena_printf(arena, "%" PRId64, reply->length));
-    const nghttp2_nv *fields = to_fields(arena, &head);
+    const nghttp2_nv *fields = dw_http2_fields(arena, &head);
     nghttp2_data_provider body = { .source.ptr = stream, .read_callback = read_body };
     bool empty = reply->complete && dw_queue_len(&reply->body) == 0 && reply->trailers.count == 0;
     return fields && nghttp2_submit_response(session, stream->id, fields, head.count,
@@ -223,11 +199,7 @@ static bool advance_stream(struct dw_http2 *http2, struct stream *stream)
         stream->unacknowledged = 0;
     if (!reply->head_complete && exchange->awaits_body && !stream->continued)
         submit_continue(session, stream);
-    // gRPC sends an error as a head that ends the stream, so that must stay one frame.
-    bool ends_soon = !reply->complete && !exchange->broken && dw_queue_len(&reply->body) == 0 &&
-                     !stream->replying && dw_headers_get(&reply->headers, "grpc-status");
-    if (reply->head_complete && exchange->request.head_complete && !stream->replying &&
-        !ends_soon) {
+    if (reply->head_complete && exchange->request.head_complete && !stream->replying) {
         stream->replying = true;
         if (!submit_reply(session, stream))
             (void)nghttp2_submit_rst_stream(session, 0, stream->id, NGHTTP2_INTERNAL_ERROR);
@@ -250,8 +222,8 @@ static bool start(struct dw_client *client)
     };
     struct dw_http2 *http2 = client->http2 = calloc(1, sizeof *http2);
     nghttp2_session_callbacks *callbacks = NULL;
-    nghttp2_option *options = NULL;
-    bool ok = http2 && !nghttp2_session_callbacks_new(&callbacks) && !nghttp2_option_new(&options);
+    nghttp2_option *options = dw_http2_options_new();
+    bool ok = http2 && !nghttp2_session_callbacks_new(&callbacks) && options;
     if (ok) {
         http2->client = client;
         nghttp2_session_callbacks_set_on_begin_headers_callback(callbacks, on_begin_headers);
@@ -259,12 +231,10 @@ static bool start(struct dw_client *client)
         nghttp2_session_callbacks_set_on_frame_recv_callback(callbacks, on_frame);
         nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks, on_data);
         nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, on_close);
-        nghttp2_option_set_no_auto_window_update(options, 1);
-        nghttp2_option_set_no_closed_streams(options, 1);
-        nghttp2_option_set_max_send_header_block_length(options, 8 * DW_HTTP_HEAD_MAX);
         ok = !nghttp2_session_server_new2(&http2->session, callbacks, http2, options) &&
              !nghttp2_submit_settings(http2->session, 0, settings, DW_COUNT(settings)) &&
-             !nghttp2_session_set_local_window_size(http2->session, 0, 0, CONNECTION_WINDOW);
+             !nghttp2_session_set_local_window_size(http2->session, 0, 0,
+                                                    DW_HTTP2_CONNECTION_WINDOW);
     }
     nghttp2_session_callbacks_del(callbacks);
     nghttp2_option_del(options);

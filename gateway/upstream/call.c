@@ -1,6 +1,6 @@
 #include "gateway/upstream/call.h"
 
-#include <openssl/x509.h>
+#include <openssl/ssl.h>
 
 #include "config/egress/names.h"
 
@@ -24,20 +24,12 @@ static bool set_destination(struct dw_call *call)
     return call->connect_to && !curl_easy_setopt(call->easy, CURLOPT_CONNECT_TO, call->connect_to);
 }
 
-static bool set_version(const struct dw_call *call)
+static bool prepare(struct dw_call *call)
 {
-    if (!call->http2)
-        return !curl_easy_setopt(call->easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1);
-    // libcurl would hand an HTTP/2 call a kept HTTP/1.1 connection. With TLS, a differing version
-    // range keeps the two apart; without, the connection is not kept.
-    if (call->tls)
-        return !curl_easy_setopt(call->easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_2TLS) &&
-               !curl_easy_setopt(call->easy, CURLOPT_SSLVERSION,
-                                 (long)CURL_SSLVERSION_TLSv1_2 | CURL_SSLVERSION_MAX_TLSv1_3);
-    return !curl_easy_setopt(call->easy, CURLOPT_HTTP_VERSION,
-                             (long)CURL_HTTP_VERSION_2_PRIOR_KNOWLEDGE) &&
-           !curl_easy_setopt(call->easy, CURLOPT_FRESH_CONNECT, 1L) &&
-           !curl_easy_setopt(call->easy, CURLOPT_FORBID_REUSE, 1L);
+    if (call->kind == DW_CALL_HTTP && !call->http2)
+        return dw_transfer_prepare(call);
+    return !curl_easy_setopt(call->easy, CURLOPT_CONNECT_ONLY, 1L) &&
+           (!call->http2 || dw_pool_offer_http2(call->easy));
 }
 
 void dw_call_start(struct dw_call *call, struct dw_pool *pool)
@@ -45,12 +37,11 @@ void dw_call_start(struct dw_call *call, struct dw_pool *pool)
     call->pool = pool;
     call->state = DW_CALL_RUNNING;
     call->error = NULL;
+    if (call->http2 && dw_session_resume(call))
+        return;
     call->easy = dw_pool_new_handle(pool);
     if (!call->easy || curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call) ||
-        !set_destination(call) || !set_version(call) ||
-        (call->kind == DW_CALL_HTTP ? !dw_transfer_prepare(call)
-                                    : curl_easy_setopt(call->easy, CURLOPT_CONNECT_ONLY, 1L)) ||
-        curl_multi_add_handle(pool->multi, call->easy))
+        !set_destination(call) || !prepare(call) || curl_multi_add_handle(pool->multi, call->easy))
         dw_call_fail(call, "libcurl could not start the request");
 }
 
@@ -91,6 +82,30 @@ static const char *describe(const struct dw_call *call, CURLcode code)
                            detail ? detail : "failed");
 }
 
+static bool has_agreed_on_http2(const struct dw_call *call)
+{
+    const struct curl_tlssessioninfo *session = NULL;
+    const uint8_t *protocol = NULL;
+    unsigned len = 0;
+    if (!curl_easy_getinfo(call->easy, CURLINFO_TLS_SSL_PTR, &session) && session->internals)
+        SSL_get0_alpn_selected(session->internals, &protocol, &len);
+    return dw_str_is((struct dw_str){ (const char *)protocol, len }, "h2");
+}
+
+static void begin_http2(struct dw_call *call)
+{
+    // libcurl shows a finished handle's TLS session only once the handle has been used.
+    size_t sent;
+    (void)curl_easy_send(call->easy, "", 0, &sent);
+    if (call->tls && !has_agreed_on_http2(call)) {
+        dw_call_stop(call);
+        call->http2 = false;
+        dw_call_start(call, call->pool);
+    } else if (!dw_session_begin(call)) {
+        dw_call_fail(call, NULL);
+    }
+}
+
 void dw_call_finished(struct dw_call *call, CURLcode code)
 {
     if (call->state != DW_CALL_RUNNING)
@@ -100,6 +115,8 @@ void dw_call_finished(struct dw_call *call, CURLcode code)
         dw_call_fail(call, describe(call, code));
         if (!call->connected && (code == CURLE_COULDNT_CONNECT || code == CURLE_OPERATION_TIMEDOUT))
             call->state = DW_CALL_UNREACHABLE;
+    } else if (call->http2) {
+        begin_http2(call);
     } else if (call->kind != DW_CALL_HTTP) {
         call->connected = true;
         if (!dw_duplex_begin(call))
@@ -118,6 +135,8 @@ bool dw_call_advance(struct dw_call *call)
         dw_call_fail(call, NULL);
     if (call->state != DW_CALL_RUNNING)
         return false;
+    if (call->session)
+        return dw_session_advance(call);
     return call->duplex ? dw_duplex_advance(call) : dw_transfer_advance(call);
 }
 
@@ -125,11 +144,9 @@ void dw_call_stop(struct dw_call *call)
 {
     if (call->state == DW_CALL_RUNNING)
         call->state = DW_CALL_IDLE;
-    if (!call->easy)
-        return;
     dw_duplex_free(call);
-    (void)curl_multi_remove_handle(call->pool->multi, call->easy);
-    curl_easy_cleanup(dw_steal(&call->easy));
+    dw_session_release(call);
+    dw_pool_free_handle(call->pool, dw_steal(&call->easy));
     curl_slist_free_all(dw_steal(&call->header_list));
     curl_slist_free_all(dw_steal(&call->connect_to));
     call->paused = 0;

@@ -6,6 +6,8 @@
 #include "gateway/http/parser.h"
 #include "gateway/upstream/pool.h"
 
+enum { DW_REPLY_HEAD_MAX = 256 << 10 };
+
 enum dw_call_kind { DW_CALL_HTTP, DW_CALL_WEBSOCKET, DW_CALL_TUNNEL };
 
 enum dw_call_state {
@@ -24,11 +26,12 @@ struct dw_call {
     const char *host;
     uint16_t port;
     const char *address, *proxy; // Dial this address, or go through this proxy.
-    bool tls, http2;
+    bool tls;
+    bool http2; // Cleared if the server turns out not to speak it.
 
     const char *method, *target;
     struct dw_headers headers, trailers;
-    bool has_body;
+    bool has_body, takes_trailers;
     int64_t length; // -1 if it is not known.
     struct dw_queue outgoing;
     bool outgoing_ended;
@@ -46,6 +49,7 @@ struct dw_call {
     bool cannot_rewind, moved;
     int paused;
     struct dw_duplex *duplex;
+    struct dw_session *session;
 };
 
 void dw_call_start(struct dw_call *call, struct dw_pool *pool);
@@ -62,3 +66,9 @@ bool dw_transfer_advance(struct dw_call *call);
 DW_MUST_CHECK bool dw_duplex_begin(struct dw_call *call);
 bool dw_duplex_advance(struct dw_call *call);
 void dw_duplex_free(struct dw_call *call);
+// Takes `call->easy`, which has connected.
+DW_MUST_CHECK bool dw_session_begin(struct dw_call *call);
+// False if no kept session leads where the call does.
+bool dw_session_resume(struct dw_call *call);
+bool dw_session_advance(struct dw_call *call);
+void dw_session_release(struct dw_call *call);

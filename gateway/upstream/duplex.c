@@ -42,17 +42,14 @@ static bool send_some(struct dw_call *call, struct dw_duplex *duplex)
     if (dw_queue_len(&duplex->writing) == 0)
         dw_queue_move(&duplex->writing, &call->outgoing,
                       waiting < WRITE_SIZE ? waiting : WRITE_SIZE);
-    struct dw_str bytes = dw_queue_peek(&duplex->writing);
-    size_t sent = 0;
-    CURLcode code = bytes.len ? curl_easy_send(call->easy, bytes.data, bytes.len, &sent) : CURLE_OK;
-    if (duplex->writing.buf.failed || (code != CURLE_OK && code != CURLE_AGAIN))
+    size_t before = dw_queue_len(&duplex->writing);
+    if (!dw_libcurl_send(call->easy, &duplex->writing))
         dw_call_fail(call, "the upstream connection broke");
-    dw_queue_consume(&duplex->writing, sent);
-    if (bytes.len == 0 && duplex->raw && call->outgoing_ended && !duplex->sent_end) {
+    if (before == 0 && duplex->raw && call->outgoing_ended && !duplex->sent_end) {
         duplex->sent_end = true;
         (void)shutdown(duplex->fd, SHUT_WR);
     }
-    return sent > 0;
+    return dw_queue_len(&duplex->writing) < before;
 }
 
 static void read_handshake(struct dw_call *call, struct dw_duplex *duplex, struct dw_str bytes)

@@ -5,6 +5,17 @@ bool dw_libcurl_start(void)
     return curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 }
 
+bool dw_libcurl_send(CURL *easy, struct dw_queue *bytes)
+{
+    struct dw_str waiting = dw_queue_peek(bytes);
+    size_t sent = 0;
+    if (waiting.len == 0 || bytes->buf.failed)
+        return !bytes->buf.failed;
+    CURLcode code = curl_easy_send(easy, waiting.data, waiting.len, &sent);
+    dw_queue_consume(bytes, sent);
+    return code == CURLE_OK || code == CURLE_AGAIN;
+}
+
 bool dw_libcurl_add_line(struct curl_slist **list, const char *line)
 {
     struct curl_slist *longer = curl_slist_append(*list, line);

@@ -155,6 +155,20 @@ static CURLcode use_roots(CURL *easy, void *tls_context, void *context)
                : CURLE_SSL_CACERT_BADFILE;
 }
 
+static CURLcode use_roots_and_http2(CURL *easy, void *tls_context, void *context)
+{
+    static const uint8_t protocols[] = "\x02h2\x08http/1.1";
+    return SSL_CTX_set_alpn_protos(tls_context, protocols, sizeof protocols - 1) == 0
+               ? use_roots(easy, tls_context, context)
+               : CURLE_OUT_OF_MEMORY;
+}
+
+bool dw_pool_offer_http2(CURL *easy)
+{
+    return !curl_easy_setopt(easy, CURLOPT_SSL_ENABLE_ALPN, 0L) &&
+           !curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, use_roots_and_http2);
+}
+
 static bool start(struct dw_pool *pool)
 {
     if (!dw_libcurl_start() || !(pool->multi = curl_multi_init()))
@@ -167,8 +181,6 @@ static bool start(struct dw_pool *pool)
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, on_deadline);
     curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
     curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS);
-    // With a connection to itself, a stream can be slowed or cut without touching another.
-    curl_multi_setopt(pool->multi, CURLMOPT_PIPELINING, (long)CURLPIPE_NOTHING);
     return true;
 }
 
@@ -177,8 +189,9 @@ CURL *dw_pool_new_handle(struct dw_pool *pool)
     CURL *easy = pool->multi || start(pool) ? curl_easy_init() : NULL;
     if (!easy)
         return NULL;
-    if (curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) || curl_easy_setopt(easy, CURLOPT_PROXY, "") ||
-        curl_easy_setopt(easy, CURLOPT_NOPROXY, "") ||
+    if (curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) ||
+        curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) ||
+        curl_easy_setopt(easy, CURLOPT_PROXY, "") || curl_easy_setopt(easy, CURLOPT_NOPROXY, "") ||
         curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS) ||
         curl_easy_setopt(easy, CURLOPT_CAINFO, NULL) ||
         curl_easy_setopt(easy, CURLOPT_CAPATH, NULL) ||
@@ -190,4 +203,12 @@ CURL *dw_pool_new_handle(struct dw_pool *pool)
         curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, pool))
         curl_easy_cleanup(dw_steal(&easy));
     return easy;
+}
+
+void dw_pool_free_handle(struct dw_pool *pool, CURL *easy)
+{
+    if (!easy)
+        return;
+    (void)curl_multi_remove_handle(pool->multi, easy);
+    curl_easy_cleanup(easy);
 }

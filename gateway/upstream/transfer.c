@@ -6,7 +6,7 @@
 #include "gateway/upstream/call.h"
 
 // A body this small can be sent again if a kept connection turns out to be dead.
-enum { REWIND_MAX = 64 << 10, REPLY_HEAD_MAX = 4 * DW_HTTP_HEAD_MAX };
+enum { REWIND_MAX = 64 << 10 };
 
 static size_t on_upload(char *bytes, size_t size, size_t count, void *context)
 {
@@ -18,10 +18,6 @@ static size_t on_upload(char *bytes, size_t size, size_t count, void *context)
     if (len == 0 && !call->outgoing_ended) {
         call->paused |= CURLPAUSE_SEND;
         return CURL_READFUNC_PAUSE;
-    }
-    if (len == 0 && call->trailers.count > 0 && call->http2) {
-        dw_call_fail(call, "request trailers must be announced in a Trailer header");
-        return CURL_READFUNC_ABORT;
     }
     len = len < size * count ? len : size * count;
     memcpy(bytes, waiting.data + call->sent, len);
@@ -112,7 +108,7 @@ static size_t on_line(char *bytes, size_t size, size_t count, void *context)
     line.len -= dw_str_ends(line, DW_STR("\n"));
     line.len -= dw_str_ends(line, DW_STR("\r"));
     call->head_size += size * count;
-    bool ok = call->head_size <= REPLY_HEAD_MAX;
+    bool ok = call->head_size <= DW_REPLY_HEAD_MAX;
     if (line.len == 0)
         ok = ok && (reply->head_complete || end_head(call));
     else if (reply->status == 0)
@@ -140,7 +136,7 @@ static size_t on_download(char *bytes, size_t size, size_t count, void *context)
 static bool set_head(struct dw_call *call)
 {
     const char *target = call->target;
-    if (call->proxy && !call->tls && !call->http2) {
+    if (call->proxy && !call->tls) {
         dw_autobuf struct dw_buf authority = { 0 };
         dw_authority_print(&authority, call->host, call->port);
         target = dw_arena_printf(call->arena, "http://%s%s", dw_buf_text(&authority), target);

@@ -1,7 +1,7 @@
 """No byte leaves on a verdict older than the read that forbids it."""
 
 import pytest
-from network_box import eventually, forbid, forbid_after_read, go_on, next_report
+from network_box import eventually, forbid_after_read, go_on, next_report
 
 from mocks import Reply
 from mocks.protocols import echo_bytes, websocket_echo
@@ -139,7 +139,7 @@ def test_a_byte_budget_holds_for_chunked_and_concurrent_uploads(net, mocks):
 
 def test_others_using_up_a_budget_do_not_cut_an_admitted_upload(net, mocks):
     api = mocks.https("api.test", lambda request: Reply(request.body))
-    net.setup(rules=[byte_budget(10), forbid("net:connect", "false", "never")])
+    net.setup(rules=[byte_budget(10)])
     assert net.python(f"""
         upload = stream_upload({api.authority!r}, "Content-Length: 6\\r\\nExpect: 100-continue")
         read_until(upload, b"\\r\\n\\r\\n")

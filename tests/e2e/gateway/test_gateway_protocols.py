@@ -73,6 +73,23 @@ def test_h3_http2_is_duplex_with_trailers_rules_and_credentials(net, mocks, secu
     assert {(h["te"], h["authorization"] == f"Bearer {SECRET}") for h in seen} == {("trailers", secure)}
 
 
+def test_an_http2_client_reaches_either_kind_of_server_on_kept_connections(net, mocks):
+    new = mocks.add(Http2Mock("new.test", mocks.authority))
+    old = mocks.https("old.test", lambda request: Reply(request.body))
+    net.setup()
+    script = """
+        const session = require("http2").connect(process.argv[1]);
+        const call = (left) => session.request({ ":method": "PUT" }).end(Buffer.alloc(3e6))
+            .on("data", (data) => (total += data.length))
+            .on("end", () => (left ? call(left - 1) : (console.log(total), session.close())));
+        let total = 0;
+        call(6);
+    """
+    for server in new, old:
+        assert output(net.box.run("node", "-e", script, server.url, timeout=20)) == "21000000\n"
+    assert len({headers["from"] for headers in new.stop()}) == 1
+
+
 def test_a_slow_reader_holds_an_http2_upstream_back(net, mocks):
     api = mocks.add(Http2Mock("grpc.test", mocks.authority))
     net.setup()

@@ -7,7 +7,7 @@ const server = cert ? http2.createSecureServer({ cert, key }) : http2.createServ
 const print = (value) => fs.writeSync(1, JSON.stringify(value) + "\n");
 
 server.on("stream", (stream, headers) => {
-  print(headers);
+  print({ ...headers, from: stream.session.socket.remotePort });
   stream.on("error", () => {});
   const head = { ":status": 200, "content-type": "application/grpc" };
   if (headers[":path"] === "/error") {
