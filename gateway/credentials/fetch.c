@@ -117,7 +117,7 @@ static bool unwrap_json(struct dw_buf *value, const char *field, struct dw_error
 // Editors add a byte order mark and a line end.
 static void drop_text_marks(struct dw_buf *value)
 {
-    if (dw_str_starts(dw_buf_str(value), DW_STR("\xef\xbb\xbf"))) {
+    if (strncmp(dw_buf_text(value), "\xef\xbb\xbf", 3) == 0) {
         memmove(value->data, value->data + 3, value->len - 3);
         dw_buf_truncate(value, value->len - 3);
     }

@@ -24,12 +24,28 @@ static bool set_destination(struct dw_call *call)
     return call->connect_to && !curl_easy_setopt(call->easy, CURLOPT_CONNECT_TO, call->connect_to);
 }
 
+// Only before it has finished does a handle show its TLS session.
+static int note_protocol(void *context, char *address, char *own_address, int port, int own_port)
+{
+    (void)address, (void)own_address, (void)port, (void)own_port;
+    struct dw_call *call = context;
+    const struct curl_tlssessioninfo *session = NULL;
+    const uint8_t *protocol = NULL;
+    unsigned len = 0;
+    if (!curl_easy_getinfo(call->easy, CURLINFO_TLS_SSL_PTR, &session) && session->internals)
+        SSL_get0_alpn_selected(session->internals, &protocol, &len);
+    call->agreed_on_http2 = dw_str_is((struct dw_str){ (const char *)protocol, len }, "h2");
+    return CURL_PREREQFUNC_OK;
+}
+
 static bool prepare(struct dw_call *call)
 {
     if (call->kind == DW_CALL_HTTP && !call->http2)
         return dw_transfer_prepare(call);
     return !curl_easy_setopt(call->easy, CURLOPT_CONNECT_ONLY, 1L) &&
-           (!call->http2 || dw_pool_offer_http2(call->easy));
+           (!call->http2 || (dw_pool_offer_http2(call->easy) &&
+                             !curl_easy_setopt(call->easy, CURLOPT_PREREQFUNCTION, note_protocol) &&
+                             !curl_easy_setopt(call->easy, CURLOPT_PREREQDATA, call)));
 }
 
 void dw_call_start(struct dw_call *call, struct dw_pool *pool)
@@ -82,22 +98,9 @@ static const char *describe(const struct dw_call *call, CURLcode code)
                            detail ? detail : "failed");
 }
 
-static bool has_agreed_on_http2(const struct dw_call *call)
-{
-    const struct curl_tlssessioninfo *session = NULL;
-    const uint8_t *protocol = NULL;
-    unsigned len = 0;
-    if (!curl_easy_getinfo(call->easy, CURLINFO_TLS_SSL_PTR, &session) && session->internals)
-        SSL_get0_alpn_selected(session->internals, &protocol, &len);
-    return dw_str_is((struct dw_str){ (const char *)protocol, len }, "h2");
-}
-
 static void begin_http2(struct dw_call *call)
 {
-    // libcurl shows a finished handle's TLS session only once the handle has been used.
-    size_t sent;
-    (void)curl_easy_send(call->easy, "", 0, &sent);
-    if (call->tls && !has_agreed_on_http2(call)) {
+    if (call->tls && !call->agreed_on_http2) {
         dw_call_stop(call);
         call->http2 = false;
         dw_call_start(call, call->pool);

@@ -1,3 +1,5 @@
+TEST_PACKAGES += python3-paramiko openssh-client
+
 # llhttp is a library on newer systems. Debian 12 ships it as C source, compiled here.
 ifeq ($(shell pkg-config --exists libllhttp 2>/dev/null && echo yes),yes)
 EXTRA_LIBRARIES += $(shell pkg-config --libs libllhttp)

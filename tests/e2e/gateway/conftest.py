@@ -1,7 +1,6 @@
 import pytest
-from network_box import NetworkBox
-
 from mocks import Mocks
+from network_box import NetworkBox
 
 
 @pytest.fixture

@@ -16,6 +16,10 @@ def report(*values):
     print(json.dumps(values[0] if len(values) == 1 else values), flush=True)
 
 
+def bearer(variable):
+    return {"Authorization": "Bearer " + os.environ[variable]}
+
+
 def wait_for_test():
     sys.stdin.readline()
 

@@ -7,7 +7,6 @@ import time
 from pathlib import Path
 
 import pytest
-
 from harness import ANY_PROGRAM, output
 
 SECRET = "sk-real-7f3a9c1e5b2d8046"

@@ -4,21 +4,26 @@ import json
 from urllib.parse import parse_qs
 
 import pytest
-from network_box import route
-
 from mocks import Reply
 from mocks.aws import signed_service
+from network_box import route
 
 KEYS = {"AKIDREAL": "real/secret+key", "ASIATEMP": "temporary-secret"}
 REAL = {"AWS_ACCESS_KEY_ID": "AKIDREAL", "AWS_SECRET_ACCESS_KEY": KEYS["AKIDREAL"]}
 TOKEN = "session-token-0123456789"
-TEMPORARY = {"AccessKeyId": "ASIATEMP", "SecretAccessKey": KEYS["ASIATEMP"], "Expiration": "2999-01-01T00:00:00.5+02:00"}
+TEMPORARY = {
+    "AccessKeyId": "ASIATEMP",
+    "SecretAccessKey": KEYS["ASIATEMP"],
+    "Expiration": "2999-01-01T00:00:00.5+02:00",
+}
 STATIC = f"aws_access_key_id = AKIDREAL\naws_secret_access_key = {KEYS['AKIDREAL']}\n"
 DUMMY = "0" * 64
 
 
 def signed_route(mock, service="s3", ref="aws://"):
-    return route(mock.authority, f'secret.service = "{service}"', 'secret.region = "eu-west-1"', ref=ref)
+    return route(
+        mock.authority, f'secret.service = "{service}"', 'secret.region = "eu-west-1"', ref=ref
+    )
 
 
 @pytest.fixture
@@ -42,7 +47,9 @@ def test_k3_awkward_object_names_verify(net, s3):
 
 
 def test_a_wrong_key_fails(net, s3):
-    assert "SignatureDoesNotMatch" in net.sh(f"curl -sS {s3.url}", env={"AWS_SECRET_ACCESS_KEY": "wrong"})
+    assert "SignatureDoesNotMatch" in net.sh(
+        f"curl -sS {s3.url}", env={"AWS_SECRET_ACCESS_KEY": "wrong"}
+    )
 
 
 def test_other_services_sign_the_hash_of_a_held_body(net, mocks):
@@ -62,14 +69,18 @@ def upload(net, s3, kind, body, extra=""):
 def test_k4_an_unsigned_payload_and_its_trailer_arrive_unchanged(net, s3):
     body = b"5\r\nhello\r\n0\r\nx-amz-checksum-crc32:NhCmhg==\r\n\r\n"
     trailer = "-H 'x-amz-trailer: x-amz-checksum-crc32'"
-    assert upload(net, s3, "STREAMING-UNSIGNED-PAYLOAD-TRAILER", body, trailer).startswith("AKIDREAL")
+    assert upload(net, s3, "STREAMING-UNSIGNED-PAYLOAD-TRAILER", body, trailer).startswith(
+        "AKIDREAL"
+    )
     assert s3.requests[0].body == body
 
 
 @pytest.mark.parametrize("trailer", [False, True])
 def test_signed_chunks_are_signed_again(net, s3, trailer):
     parts = [b"a" * 400_000, b"\r\n0;", b""]
-    body = b"\r\n".join(b"%x;chunk-signature=%s\r\n%s" % (len(part), DUMMY.encode(), part) for part in parts)
+    body = b"\r\n".join(
+        b"%x;chunk-signature=%s\r\n%s" % (len(part), DUMMY.encode(), part) for part in parts
+    )
     ending = f"x-amz-checksum-crc32:AAAAAA==\r\nx-amz-trailer-signature:{DUMMY}\r\n" * trailer
     body += f"{ending}\r\n".encode()
     kind = "STREAMING-AWS4-HMAC-SHA256-PAYLOAD" + "-TRAILER" * trailer
@@ -83,7 +94,10 @@ def key_endpoint(request):
     """STS, a container's endpoint and an instance's, in one."""
     form = {name: value for name, [value] in parse_qs(request.body.decode()).items()}
     fields = "".join(f"<{k}>{v}</{k}>" for k, v in (TEMPORARY | {"SessionToken": TOKEN}).items())
-    as_xml, as_json = Reply(fields.encode()), Reply(json.dumps(TEMPORARY | {"Token": TOKEN}).encode())
+    as_xml, as_json = (
+        Reply(fields.encode()),
+        Reply(json.dumps(TEMPORARY | {"Token": TOKEN}).encode()),
+    )
     if form.get("Action") == "AssumeRole" and form["RoleArn"] == "arn:role":
         return signed_service(KEYS, lambda _: as_xml)(request)
     if form.get("WebIdentityToken") == "identity" and form["RoleArn"] == "arn:role":
@@ -100,11 +114,39 @@ def key_endpoint(request):
 PROCESS = json.dumps({"Version": 1, "SessionToken": TOKEN} | TEMPORARY)
 SOURCES = {
     "default profile": ("aws://", "[default]\n" + STATIC, {}, "AKIDREAL"),
-    "named profile": ("aws://work", "[default]\n[profile work]\ns3 =\n  role_arn = no\n" + STATIC, REAL | {"AWS_ACCESS_KEY_ID": "AMBIENT"}, "AKIDREAL"),
-    "process": ("aws://work", f"[profile work]\ncredential_process = echo '{PROCESS}'", {}, "ASIATEMP"),
-    "role": ("aws://work", f"[profile work]\nrole_arn = arn:role\nsource_profile = base\n[profile base]\n{STATIC}", {}, "ASIATEMP"),
-    "web identity": ("aws://", "", {"AWS_ROLE_ARN": "arn:role", "AWS_WEB_IDENTITY_TOKEN_FILE": "{file}"}, "ASIATEMP"),
-    "container": ("aws://", "", {"AWS_CONTAINER_CREDENTIALS_FULL_URI": "{url}/container", "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": "{file}"}, "ASIATEMP"),
+    "named profile": (
+        "aws://work",
+        "[default]\n[profile work]\ns3 =\n  role_arn = no\n" + STATIC,
+        REAL | {"AWS_ACCESS_KEY_ID": "AMBIENT"},
+        "AKIDREAL",
+    ),
+    "process": (
+        "aws://work",
+        f"[profile work]\ncredential_process = echo '{PROCESS}'",
+        {},
+        "ASIATEMP",
+    ),
+    "role": (
+        "aws://work",
+        f"[profile work]\nrole_arn = arn:role\nsource_profile = base\n[profile base]\n{STATIC}",
+        {},
+        "ASIATEMP",
+    ),
+    "web identity": (
+        "aws://",
+        "",
+        {"AWS_ROLE_ARN": "arn:role", "AWS_WEB_IDENTITY_TOKEN_FILE": "{file}"},
+        "ASIATEMP",
+    ),
+    "container": (
+        "aws://",
+        "",
+        {
+            "AWS_CONTAINER_CREDENTIALS_FULL_URI": "{url}/container",
+            "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE": "{file}",
+        },
+        "ASIATEMP",
+    ),
     "instance": ("aws://@instance-role", "", {}, "ASIATEMP"),
 }
 
@@ -114,7 +156,10 @@ def set_up_source(net, mocks, ref, config, env):
     echo = mocks.https("s3.test", signed_service(KEYS, lambda r: Reply(str(r.headers).encode())))
     net.setup(signed_route(echo, ref=ref))
     net.box.write("../.aws/config", config)
-    names = {"url": f"http://127.0.0.1:{endpoint.port}", "file": net.box.write("../identity", "identity\n")}
+    names = {
+        "url": f"http://127.0.0.1:{endpoint.port}",
+        "file": net.box.write("../identity", "identity\n"),
+    }
     endpoints = {"AWS_ENDPOINT_URL_STS": "{url}", "AWS_EC2_METADATA_SERVICE_ENDPOINT": "{url}"}
     net.box.env |= {name: value.format(**names) for name, value in (endpoints | env).items()}
     return endpoint, echo
@@ -126,7 +171,9 @@ def test_keys_come_from_each_source_and_are_kept(net, mocks, source):
     endpoint, echo = set_up_source(net, mocks, *settings)
     reply = net.curl(f"{echo.url} {echo.url}")
     assert reply.count(f"Credential={key_id}/") == 2 and TOKEN not in reply
-    assert echo.requests[0].header("x-amz-security-token") == (TOKEN if key_id == "ASIATEMP" else None)
+    assert echo.requests[0].header("x-amz-security-token") == (
+        TOKEN if key_id == "ASIATEMP" else None
+    )
     assert len({request.path for request in endpoint.requests}) == len(endpoint.requests)
 
 
@@ -136,7 +183,12 @@ def test_keys_come_from_each_source_and_are_kept(net, mocks, source):
         ("aws://", "", "@instance-role", 0),
         ("aws://work", "[profile work]\nsso_session = x", "SSO", 0),
         ("aws://a", "[profile a]\nrole_arn = r\nsource_profile = a", "circle", 0),
-        ("aws://a", f"[profile a]\nrole_arn = other\nsource_profile = a\n{STATIC}", "403 AccessDenied", 1),
+        (
+            "aws://a",
+            f"[profile a]\nrole_arn = other\nsource_profile = a\n{STATIC}",
+            "403 AccessDenied",
+            1,
+        ),
     ],
 )
 def test_without_keys_nothing_is_sent(net, mocks, ref, config, cause, calls):

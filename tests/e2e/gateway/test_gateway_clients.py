@@ -31,7 +31,8 @@ def test_c2_the_chain_passes_strict_checks(net, mocks):
     verified = net.sh(f"""
         for name in api.test {long_name}; do
             openssl s_client -connect $name:443 </dev/null 2>/dev/null | openssl x509 |
-                openssl verify -x509_strict -purpose sslserver -verify_hostname $name -CAfile $SSL_CERT_FILE
+                openssl verify -x509_strict -purpose sslserver \
+                    -verify_hostname $name -CAfile $SSL_CERT_FILE
         done
         grep -c PRIVATE $SSL_CERT_FILE; true
     """)

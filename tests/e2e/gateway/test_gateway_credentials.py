@@ -7,11 +7,10 @@ import time
 from urllib.parse import quote
 
 import pytest
-from network_box import SECRET, forbid, go_on, next_report, route
-
 from mocks import Reply
 from mocks.git import branches, git_over_http, make_repository
 from mocks.protocols import websocket_echo
+from network_box import SECRET, forbid, go_on, next_report, route
 
 BEARER = '-H "Authorization: Bearer $TOKEN"'
 COMMIT = "git -c user.name=a -c user.email=a@b.test commit -q"
@@ -37,7 +36,9 @@ def test_the_placeholder_is_swapped_only_in_its_place_and_for_its_destination(ne
     """)
     assert re.fullmatch("strands_box_[0-9a-f]{64}", placeholder)
     requests = api.requests + other.requests
-    assert [request.header("authorization") for request in requests] == [f"Bearer {token}" for token in (SECRET, placeholder, placeholder)]
+    assert [request.header("authorization") for request in requests] == [
+        f"Bearer {token}" for token in (SECRET, placeholder, placeholder)
+    ]
     assert (requests[0].header("x-copy"), requests[0].body.decode()) == (placeholder, placeholder)
 
 
@@ -46,8 +47,18 @@ def test_the_placeholder_is_swapped_only_in_its_place_and_for_its_destination(ne
     [
         (['secret.header = "x-api-key"'], '-H "X-Api-Key: $TOKEN"', SECRET, f"'{SECRET}'"),
         (['secret.inject = "always"'], "-H 'Authorization: own'", SECRET, f"'Bearer {SECRET}'"),
-        (['secret.placement = "basic_auth"'], '-u "me:$TOKEN"', f"bot:{SECRET}", basic(f"bot:{SECRET}")),
-        (['secret.placement = "query_param"', 'secret.param = "key"'], '-G -d "key=$TOKEN&a=1"', f"{SECRET}/+&", f"/?a=1&key={quote(SECRET + '/+&', safe='')} "),
+        (
+            ['secret.placement = "basic_auth"'],
+            '-u "me:$TOKEN"',
+            f"bot:{SECRET}",
+            basic(f"bot:{SECRET}"),
+        ),
+        (
+            ['secret.placement = "query_param"', 'secret.param = "key"'],
+            '-G -d "key=$TOKEN&a=1"',
+            f"{SECRET}/+&",
+            f"/?a=1&key={quote(SECRET + '/+&', safe='')} ",
+        ),
     ],
 )
 def test_each_placement_is_sent_and_scrubbed(net, mocks, lines, flags, secret, sent):
@@ -61,13 +72,27 @@ def test_each_placement_is_sent_and_scrubbed(net, mocks, lines, flags, secret, s
 
 def test_without_placeholder_tls_or_right_the_request_is_refused(net, mocks):
     api, plain, mail = mocks.https("api.test"), mocks.http("plain.test"), mocks.https("mail.test")
-    for_mail = route(mail.authority, 'secret.for = ["mcp.mail"]', 'secret.inject = "always"', name="mail", ref="env://MAIL")
+    for_mail = route(
+        mail.authority,
+        'secret.for = ["mcp.mail"]',
+        'secret.inject = "always"',
+        name="mail",
+        ref="env://MAIL",
+    )
     net.setup(route(api.authority), route(plain.authority, name="plain"), for_mail)
-    replies = net.sh(f"""
+    replies = net.sh(
+        f"""
         curl -sS {api.url}; curl -sS -H 'Authorization: Bearer guess' {api.url}
         curl -sS {BEARER} {plain.url}; curl -sS {mail.url}; echo "${{MAIL-unset}}"
-    """, env={"MAIL": SECRET}).splitlines()
-    assert [reply.partition(":")[0] for reply in replies] == [*["blocked by egress control"] * 2, "credential not permitted on a plaintext request", "blocked by egress control", "unset"]
+    """,
+        env={"MAIL": SECRET},
+    ).splitlines()
+    assert [reply.partition(":")[0] for reply in replies] == [
+        *["blocked by egress control"] * 2,
+        "credential not permitted on a plaintext request",
+        "blocked by egress control",
+        "unset",
+    ]
     assert api.connections == plain.connections == mail.connections == 0
 
 
@@ -120,16 +145,23 @@ def test_a_websocket_gets_its_credential_and_keeps_its_framing(net, mocks):
 def test_k1_git_pushes_with_a_placeholder_and_rules_see_the_refs(net, mocks, tmp_path):
     repository = make_repository(tmp_path / "remote.git")
     remote = mocks.https("git.test", git_over_http(repository))
-    no_main = forbid("http:request", 'context.input.git_refs.contains("refs/heads/main")', "no_main")
+    no_main = forbid(
+        "http:request", 'context.input.git_refs.contains("refs/heads/main")', "no_main"
+    )
     net.setup(route(remote.authority, 'secret.placement = "basic_auth"'), rules=[no_main])
-    net.sh(f"""
+    net.sh(
+        f"""
         set -e; git clone -q https://me:$TOKEN@{remote.authority}/ /tmp/clone; cd /tmp/clone
         head -c 2000000 /dev/urandom > big; git add big; {COMMIT} -m big
         if git push -q origin HEAD:refs/heads/main HEAD:refs/heads/beside; then exit 1; fi
         git push -q origin HEAD:refs/heads/topic
-    """, env={"TOKEN": f"bot:{SECRET}"})
+    """,
+        env={"TOKEN": f"bot:{SECRET}"},
+    )
     assert branches(repository) == ["topic"]
-    assert {request.header("authorization") for request in remote.requests} == {basic(f"bot:{SECRET}")}
+    assert {request.header("authorization") for request in remote.requests} == {
+        basic(f"bot:{SECRET}")
+    }
     assert "no_main" in net.denials()
 
 
@@ -145,13 +177,15 @@ def test_k2_files_and_programs_rotate_without_a_restart(net, mocks, tmp_path):
     net.setup(
         route(by_file.authority, 'secret.env = "A"', name="a", ref=f"file://{source}#key"),
         route(by_program.authority, 'secret.env = "B"', name="b", ref="vault://secret.json#key"),
-        program_source('test -z "$TOKEN" && cat "$FOLDER/$1"', "refresh = 1", 'pass-env = ["FOLD*"]'),
+        program_source(
+            'test -z "$TOKEN" && cat "$FOLDER/$1"', "refresh = 1", 'pass-env = ["FOLD*"]'
+        ),
     )
     net.box.env["FOLDER"] = str(tmp_path)
     run = net.start_python(f"""
+        hosts = {{"A": {by_file.authority!r}, "B": {by_program.authority!r}}}
         for _ in range(2):
-            report([fetch(https(host), headers={{"Authorization": "Bearer " + os.environ[name]}})["body"]
-                    for host, name in [({by_file.authority!r}, "A"), ({by_program.authority!r}, "B")]])
+            report([fetch(https(hosts[name]), headers=bearer(name))["body"] for name in hosts])
             wait_for_test()
     """)
     assert next_report(run) == ["ok\n"] * 2
@@ -161,7 +195,10 @@ def test_k2_files_and_programs_rotate_without_a_restart(net, mocks, tmp_path):
     go_on(run)
     assert next_report(run) == ["ok\n"] * 2
     for mock in by_file, by_program:
-        assert [request.header("authorization") for request in mock.requests] == ["Bearer first-secret", "Bearer second-secret"]
+        assert [request.header("authorization") for request in mock.requests] == [
+            "Bearer first-secret",
+            "Bearer second-secret",
+        ]
 
 
 @pytest.mark.parametrize(
@@ -185,10 +222,21 @@ def test_a_secret_that_cannot_be_had_stops_the_start(net, ref, script, cause):
 
 def test_a_backend_gets_the_request_with_its_own_credential(net, mocks):
     backend = mocks.https("backend.test")
-    lines = ["[[egress.api.backends]]", f'url = "{backend.url}/prefix"', 'auth.ref = "env://TOKEN"', 'auth.header = "x-key"']
-    original = forbid("http:request", 'context.input.host == "api.test" && context.input.path == "/no"')
+    lines = [
+        "[[egress.api.backends]]",
+        f'url = "{backend.url}/prefix"',
+        'auth.ref = "env://TOKEN"',
+        'auth.header = "x-key"',
+    ]
+    original = forbid(
+        "http:request", 'context.input.host == "api.test" && context.input.path == "/no"'
+    )
     net.setup(route("api.test", *lines, ref="env://UNSET"), rules=[original])
-    replies = net.sh('for p in v1 no a%2fb; do curl -sS -H "Authorization: Bearer $UNSET" https://api.test/$p; done')
+    replies = net.sh("""
+        for path in v1 no a%2fb; do
+            curl -sS -H "Authorization: Bearer $UNSET" https://api.test/$path
+        done
+    """)
     assert [line[:12] for line in replies.splitlines()] == ["ok", "http:request", "request path"]
     [request] = backend.requests
     assert (request.target, request.header("host")) == ("/prefix/v1", backend.authority)
@@ -199,7 +247,7 @@ SEARCH = """
     import glob, re
     for key in "TOKEN", "FROM_FILE":
         host = {api!r} if key == "TOKEN" else {filed!r}
-        report(fetch(https(host), "/?key=" + os.environ[key], headers={{"Authorization": "Bearer " + os.environ[key]}}))
+        report(fetch(https(host), "/?key=" + os.environ[key], headers=bearer(key)))
     canary = os.urandom(8).hex()
     secret = re.compile({pattern!r})
 
@@ -209,12 +257,13 @@ SEARCH = """
             return file.read(size)
         return b""
 
-    places = [contents(path) for name in ("environ", "cmdline") for path in glob.glob("/proc/*/" + name)]
+    places = list(map(contents, glob.glob("/proc/*/environ") + glob.glob("/proc/*/cmdline")))
     for line in contents("/proc/self/maps").decode().splitlines():
         start, end = (int(part, 16) for part in line.split()[0].split("-"))
         places.append(contents("/proc/self/mem", start, end - start))
     for top in os.environ["HOME"], "/run", "/tmp":
-        places += [contents(os.path.join(folder, name)) for folder, _, names in os.walk(top) for name in names]
+        for folder, _, names in os.walk(top):
+            places += [contents(os.path.join(folder, name)) for name in names]
     report([any(canary.encode() in place for place in places), any(map(secret.search, places))])
     wait_for_test()
 """
@@ -223,8 +272,14 @@ SEARCH = """
 def test_the_secret_is_nowhere_in_the_box_its_replies_or_the_logs(net, mocks):
     api, filed = mocks.https("api.test", reflect), mocks.https("filed.test", reflect)
     source = net.box.write("token.txt", SECRET)
-    by_query = ['secret.placement = "query_param"', 'secret.param = "key"', 'secret.env = "FROM_FILE"']
-    net.setup(route(api.authority), route(filed.authority, *by_query, name="f", ref="file://token.txt"))
+    by_query = [
+        'secret.placement = "query_param"',
+        'secret.param = "key"',
+        'secret.env = "FROM_FILE"',
+    ]
+    net.setup(
+        route(api.authority), route(filed.authority, *by_query, name="f", ref="file://token.txt")
+    )
     pattern = f"{SECRET[:5]}[{SECRET[5]}]{SECRET[6:]}".encode()
     run = net.start_python(SEARCH.format(api=api.authority, filed=filed.authority, pattern=pattern))
     replies = [next_report(run), next_report(run)]

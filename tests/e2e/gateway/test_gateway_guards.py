@@ -6,11 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from network_box import (OWN_REPLY, eventually, forbid, gateway_pid, go_on, next_report, status_of)
-
 from harness import BUILD
 from mocks import Reply
 from mocks.protocols import echo_bytes
+from network_box import OWN_REPLY, eventually, forbid, gateway_pid, go_on, next_report, status_of
 
 HOST = "Host: api.test\r\n"
 
@@ -52,7 +51,9 @@ def test_each_address_is_decided_before_it_is_dialled(net, mocks):
     api, barred = mocks.https("api.test"), mocks.https("barred.test", address="127.0.0.3")
     mocks.refusing_port("127.0.0.2", api.port)
     mocks.hosts["api.test"] = ["127.0.0.2", "127.0.0.1"]
-    net.setup(rules=[forbid("net:connect", 'context.input has ip4 && context.input.ip4 == "127.0.0.3"')])
+    net.setup(
+        rules=[forbid("net:connect", 'context.input has ip4 && context.input.ip4 == "127.0.0.3"')]
+    )
     assert net.curl(f"-d body {api.url}") == "ok\n"
     assert api.requests[0].body == b"body"
     assert "[policy: rule]" in net.curl(barred.url)
@@ -82,13 +83,21 @@ def test_the_hosts_loopback_is_on_the_floor_unless_the_config_names_it(net, mock
 def test_host_server_name_and_connection_must_agree(net, mocks):
     api = mocks.https("api.test")
     net.setup()
+    heads = [
+        ("api.test", "GET / HTTP/1.1\r\nHost: other.test\r\n"),
+        ("other.test", f"GET / HTTP/1.1\r\n{HOST}"),
+        ("api.test", "GET / HTTP/1.1\r\nHost: api.test:1\r\n"),
+        ("api.test", f"GET / HTTP/1.1\r\n{HOST}{HOST}"),
+        ("api.test", "GET / HTTP/1.1\r\n"),
+        ("api.test", f"GET https://other.test/ HTTP/1.1\r\n{HOST}"),
+    ]
     replies = net.python(f"""
-        for name, fields in [("api.test", "Host: other.test\\r\\n"), ("other.test", {HOST!r}),
-                             ("api.test", "Host: api.test:1\\r\\n"), ("api.test", {HOST * 2!r}), ("api.test", "")]:
-            report(send_raw(tls({api.authority!r}, name), f"GET / HTTP/1.1\\r\\n{{fields}}\\r\\n"))
-        report(send_raw(tls({api.authority!r}), "GET https://other.test/ HTTP/1.1\\r\\n" + {HOST!r} + "\\r\\n"))
+        for server_name, head in {heads}:
+            report(send_raw(tls({api.authority!r}, server_name), head + "\\r\\n"))
     """)
-    assert {(reply["status"], reply["body"][:26]) for reply in replies} == {(403, "request authority rejected")}
+    assert {(reply["status"], reply["body"][:26]) for reply in replies} == {
+        (403, "request authority rejected")
+    }
     assert api.connections == 0
     assert "enforcement:authority" in net.denials()
 
@@ -112,7 +121,9 @@ def test_malformed_ambiguous_and_oversized_requests_are_refused(net, mocks):
         f"{post}X: {'a' * 66_000}\r\n\r\n": 431,
         post + "X: a\r\n" * 300 + "\r\n": 431,
     }
-    replies = net.python(f"for text in {list(cases)}: report(send_raw(tls({api.authority!r}), text))")
+    replies = net.python(
+        f"for text in {list(cases)}: report(send_raw(tls({api.authority!r}), text))"
+    )
     assert [reply["status"] for reply in replies] == list(cases.values())
     assert {reply["headers"][OWN_REPLY] for reply in replies} == {"refused"}
     assert api.connections == 0
@@ -121,7 +132,9 @@ def test_malformed_ambiguous_and_oversized_requests_are_refused(net, mocks):
 def test_other_protocols_need_a_tunnel(net, mocks):
     database = mocks.tcp("db.test", echo_bytes)
     net.setup()
-    assert net.python(f"c = tcp({database.authority!r}); c.sendall(bytes(8)); report(read_to_end(c))") == [""]
+    assert net.python(
+        f"c = tcp({database.authority!r}); c.sendall(bytes(8)); report(read_to_end(c))"
+    ) == [""]
     assert database.connections == 0
     assert "[gateway] tunnel" in net.denials()
 
@@ -129,7 +142,9 @@ def test_other_protocols_need_a_tunnel(net, mocks):
 def test_connections_past_the_limit_get_503(net, mocks):
     api = mocks.https("api.test")
     net.setup(gateway=["max_connections = 2"])
-    replies = net.python(f"for each in [https({api.authority!r}) for _ in range(3)]: report(fetch(each))")
+    replies = net.python(
+        f"for each in [https({api.authority!r}) for _ in range(3)]: report(fetch(each))"
+    )
     assert [reply["status"] for reply in replies] == [200, 200, 503]
     assert "max_connections" in replies[2]["body"]
 
@@ -158,7 +173,9 @@ def test_only_idle_time_is_limited(net, mocks):
 def test_the_gateway_is_confined_and_the_run_ends_when_it_dies(net, mocks):
     api = mocks.https("api.test")
     net.setup()
-    run = net.start_python(f"kept = https({api.authority!r}); report(fetch(kept)); wait_for_test(); fetch(kept)")
+    run = net.start_python(
+        f"kept = https({api.authority!r}); report(fetch(kept)); wait_for_test(); fetch(kept)"
+    )
     next_report(run)
     pid = gateway_pid(run)
     assert (status_of(pid)["Seccomp"], status_of(pid)["NoNewPrivs"]) == ("2", "1")

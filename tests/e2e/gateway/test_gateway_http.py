@@ -6,9 +6,8 @@ import json
 import threading
 
 import pytest
-from network_box import OWN_REPLY, eventually, forbid
-
 from mocks import Authority, HttpMock, Reply
+from network_box import OWN_REPLY, eventually, forbid
 
 VERSIONS = pytest.mark.parametrize("version", ["--http1.1", "--http2"])
 
@@ -18,14 +17,23 @@ def test_proxy_and_transparent_clients_reach_https_and_http(net, mocks):
     net.setup()
     urls = f"{secure.url}/a {plain.url}/b"
     assert net.sh(f"curl -sS {urls}; curl -sS --noproxy '*' {urls}") == "ok\n" * 4
-    assert [request.target for request in secure.requests + plain.requests] == [*["/a"] * 2, *["/b"] * 2]
+    assert [request.target for request in secure.requests + plain.requests] == [
+        *["/a"] * 2,
+        *["/b"] * 2,
+    ]
     assert plain.requests[0].header("proxy-connection") is None
 
 
 def test_only_hop_by_hop_headers_change(net, mocks):
     api = mocks.https("api.test")
     net.setup()
-    kept = [("Host", api.authority), ("x-MiXed", "1"), ("X-Empty", ""), ("X-Twice", "a"), ("X-Twice", "b")]
+    kept = [
+        ("Host", api.authority),
+        ("x-MiXed", "1"),
+        ("X-Empty", ""),
+        ("X-Twice", "a"),
+        ("X-Twice", "b"),
+    ]
     dropped = [("Connection", "X-Hop"), ("X-Hop", "1"), ("Proxy-Authorization", "p")]
     fields = "".join(f"{name}: {value}\r\n" for name, value in kept + dropped)
     head = f"PATCH /a/./b/../%7ex%2f//y?q=%7e+a&&b HTTP/1.1\r\n{fields}Content-Length: 2\r\n\r\n"
@@ -50,17 +58,27 @@ def test_replies_are_not_decoded_followed_or_marked(net, mocks):
 
 def test_connections_are_kept_and_pipelined(net, mocks):
     statuses = {"/none": 204, "/same": 304}
-    api = mocks.https("api.test", lambda r: Reply(b"" if r.path in statuses else r.path.encode(), statuses.get(r.path, 200)))
+    api = mocks.https(
+        "api.test",
+        lambda r: Reply(b"" if r.path in statuses else r.path.encode(), statuses.get(r.path, 200)),
+    )
     net.setup()
     replies, pipelined = net.python(f"""
         connection = https({api.authority!r})
-        calls = [("/a", "GET"), ("/head", "HEAD"), ("/none", "GET"), ("/same", "GET"), ("/b", "POST")]
+        calls = [["/a"], ["/head", "HEAD"], ["/none"], ["/same"], ["/b", "POST"]]
         report([fetch(connection, *call) for call in calls])
         get = "GET %s HTTP/1.1\\r\\nHost: api.test\\r\\n%s\\r\\n"
-        connection.sock.sendall((get % ("/1", "") + get % ("/2", "Connection: close\\r\\n")).encode())
+        both = get % ("/1", "") + get % ("/2", "Connection: close\\r\\n")
+        connection.sock.sendall(both.encode())
         report(read_to_end(connection.sock))
     """)
-    assert [(reply["status"], reply["body"]) for reply in replies] == [(200, "/a"), (200, ""), (204, ""), (304, ""), (200, "/b")]
+    assert [(reply["status"], reply["body"]) for reply in replies] == [
+        (200, "/a"),
+        (200, ""),
+        (204, ""),
+        (304, ""),
+        (200, "/b"),
+    ]
     assert replies[1]["headers"]["content-length"] == "5"
     assert "\r\n\r\n/1HTTP/1.1 200" in pipelined and pipelined.endswith("/2")
     assert api.connections == 1
@@ -68,7 +86,9 @@ def test_connections_are_kept_and_pipelined(net, mocks):
 
 def test_a_kept_upstream_connection_that_died_is_replaced(net, mocks):
     def first_request_only(request):
-        return Reply(request.body) if sum(r.wire is request.wire for r in api.requests) == 1 else None
+        return (
+            Reply(request.body) if sum(r.wire is request.wire for r in api.requests) == 1 else None
+        )
 
     api = mocks.https("api.test", first_request_only)
     net.setup()
@@ -92,8 +112,8 @@ def test_expect_is_answered_only_for_an_allowed_request(net, mocks):
     allowed, denied = net.python(f"""
         for path in "/yes", "/no":
             connection = tls({api.authority!r})
-            connection.sendall(b"PUT %s HTTP/1.1\\r\\nHost: api.test\\r\\nExpect: 100-continue\\r\\n"
-                               b"Content-Length: 2\\r\\n\\r\\n" % path.encode())
+            connection.sendall(b"PUT %s HTTP/1.1\\r\\nHost: api.test\\r\\n" % path.encode())
+            connection.sendall(b"Expect: 100-continue\\r\\nContent-Length: 2\\r\\n\\r\\n")
             first = read_until(connection, b"\\r\\n\\r\\n")
             report(first, send_raw(connection, "hi")["body"] if " 100 " in first else None)
     """)
@@ -104,12 +124,17 @@ def test_expect_is_answered_only_for_an_allowed_request(net, mocks):
 
 def test_trailers_pass_in_both_directions(net, mocks):
     def handler(request):
-        request.wire.send(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\nSum: 2\r\n\r\n")
+        request.wire.send(
+            b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\nSum: 2\r\n\r\n"
+        )
 
     api = mocks.https("api.test", handler)
     net.setup()
-    request = "POST / HTTP/1.1\r\nHost: api.test\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nSum: 1\r\n\r\n"
-    [reply] = net.python(f"c = tls({api.authority!r}); c.sendall({request.encode()!r}); report(read_to_end(c))")
+    request = "POST / HTTP/1.1\r\nHost: api.test\r\nConnection: close\r\n"
+    request += "Transfer-Encoding: chunked\r\n\r\n2\r\nhi\r\n0\r\nSum: 1\r\n\r\n"
+    [reply] = net.python(
+        f"c = tls({api.authority!r}); c.sendall({request.encode()!r}); report(read_to_end(c))"
+    )
     assert reply.endswith("0\r\nSum: 2\r\n\r\n")
     assert (api.requests[0].body, api.requests[0].trailers) == (b"hi", [("Sum", "1")])
 
@@ -144,20 +169,30 @@ def test_a_reply_that_breaks_off_is_an_error(net, mocks, version):
     }
     api = mocks.https("api.test", lambda request: request.wire.send(broken[request.path]))
     net.setup()
-    script = f'for p in {" ".join(broken)}; do curl -sf {version} -o /dev/null {api.url}$p && echo $p; done; true'
-    assert net.sh(script) == ""
+    succeeded = net.sh(f"""
+        for path in {" ".join(broken)}; do
+            if curl -sf {version} -o /dev/null {api.url}$path; then echo $path; fi
+        done
+    """)
+    assert succeeded == ""
     assert {request.path for request in api.requests} == set(broken)
 
 
 def test_upstream_failures_give_502_and_their_cause(net, mocks, tmp_path):
     stranger = Authority(tmp_path / "stranger").server_context("untrusted.test")
     untrusted = mocks.add(HttpMock("untrusted.test", context=stranger))
-    misnamed = mocks.add(HttpMock("misnamed.test", context=mocks.authority.server_context("x.test")))
+    misnamed = mocks.add(
+        HttpMock("misnamed.test", context=mocks.authority.server_context("x.test"))
+    )
     mocks.hosts["closed.test"] = "127.0.0.1"
     net.setup()
     authorities = [untrusted.authority, misnamed.authority, f"closed.test:{mocks.refusing_port()}"]
     replies = net.python(f"for each in {authorities}: report(fetch(https(each)))")
-    assert [(reply["status"], reply["headers"].get(OWN_REPLY)) for reply in replies] == [(502, "failed"), (502, "failed"), (502, None)]
+    assert [(reply["status"], reply["headers"].get(OWN_REPLY)) for reply in replies] == [
+        (502, "failed"),
+        (502, "failed"),
+        (502, None),
+    ]
     for reply, cause in zip(replies, ["not trusted", "another name", "refused"], strict=True):
         assert cause in reply["body"]
     assert untrusted.requests == misnamed.requests == []

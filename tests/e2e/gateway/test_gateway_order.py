@@ -1,10 +1,9 @@
 """No byte leaves on a verdict older than the read that forbids it."""
 
 import pytest
-from network_box import eventually, forbid_after_read, go_on, next_report
-
 from mocks import Reply
 from mocks.protocols import echo_bytes, websocket_echo
+from network_box import eventually, forbid_after_read, go_on, next_report
 
 HTTP = 'Box::Action::"http:request"'
 
@@ -14,7 +13,8 @@ def test_kept_opened_and_new_connections_stop_at_the_read(net, mocks, action):
     api = mocks.https("api.test")
     net.setup(rules=[forbid_after_read(action)])
     run = net.start_python(f"""
-        kept, unused, half = https({api.authority!r}), https({api.authority!r}), tls({api.authority!r})
+        kept, unused = https({api.authority!r}), https({api.authority!r})
+        half = tls({api.authority!r})
         unused.connect()
         half.sendall(b"GET / HTTP/1.1\\r\\nHost: api.test\\r\\nX-Leak: ")
         report(fetch(kept)["status"])
@@ -102,9 +102,13 @@ def test_a_download_counts_from_its_first_byte(net, mocks):
         request.wire.read(1)
 
     vault, other = mocks.https("vault.test", unfinished), mocks.https("other.test")
-    net.setup(rules=[f"""
+    net.setup(
+        rules=[
+            f"""
         @id("tainted") forbid (principal, action == {HTTP}, resource)
-        when temporal {{ ever {HTTP}::response{{ input.host: "vault.test" }} }};"""])
+        when temporal {{ ever {HTTP}::response{{ input.host: "vault.test" }} }};"""
+        ]
+    )
     assert net.python(f"""
         kept, download = https({other.authority!r}), tls({vault.authority!r})
         report(fetch(kept)["status"])

@@ -4,12 +4,11 @@ import hashlib
 import json
 
 import pytest
-from network_box import SECRET, eventually, forbid, gateway_pid, next_report, route, status_of
-
 from harness import output
 from mocks import Reply
 from mocks.git import branches, git_over_ssh, make_repository
 from mocks.protocols import Http2Mock, company_proxy, echo_bytes, websocket_echo
+from network_box import SECRET, eventually, forbid, gateway_pid, next_report, route, status_of
 
 HTTP2_CLIENT = """
 const session = require("http2").connect(process.argv[1]);
@@ -18,14 +17,16 @@ const headers = { ":method": "POST", "content-type": "application/grpc", te: "tr
 // Sends each part only when the one before has come back.
 const call = (path, parts) => new Promise((resolve) => {
   const stream = session.request({ ...headers, ":path": path }), seen = { body: "" };
-  const next = () => (parts.length ? stream.write(parts.shift()) : path === "/early" || stream.end());
+  const finish = () => path === "/early" || stream.end();
+  const next = () => (parts.length ? stream.write(parts.shift()) : finish());
   stream.on("response", (head, flags) => Object.assign(seen, { head, ended: (flags & 1) === 1 }));
   stream.on("trailers", (trailers) => (seen.trailers = trailers));
   stream.on("data", (data) => { seen.body += data; next(); });
   stream.on("end", () => resolve(seen));
   next();
 });
-Promise.all([call("/echo", ["one", "s", "three"]), call("/error", []), call("/denied", []), call("/early", ["x"])])
+const calls = { "/echo": ["one", "s", "three"], "/error": [], "/denied": [], "/early": ["x"] };
+Promise.all(Object.entries(calls).map(([path, parts]) => call(path, parts)))
   .then((all) => { console.log(JSON.stringify(all)); process.exit(); });
 """
 
@@ -62,15 +63,22 @@ def test_a_websocket_that_is_not_accepted_carries_no_bytes(net, mocks):
 @pytest.mark.parametrize("secure", [True, False])
 def test_h3_http2_is_duplex_with_trailers_rules_and_credentials(net, mocks, secure):
     api = mocks.add(Http2Mock("grpc.test", mocks.authority if secure else None))
-    net.setup(route(api.authority) if secure else "", rules=[forbid("http:request", 'context.input.path == "/denied"')])
-    echo, error, denied, early = json.loads(output(net.box.run("node", "-e", HTTP2_CLIENT, api.url, timeout=20)))
+    net.setup(
+        route(api.authority) if secure else "",
+        rules=[forbid("http:request", 'context.input.path == "/denied"')],
+    )
+    echo, error, denied, early = json.loads(
+        output(net.box.run("node", "-e", HTTP2_CLIENT, api.url, timeout=20))
+    )
     assert (echo["body"], echo["trailers"]) == ("onesthree", {"grpc-status": "0"})
     assert (error["head"]["grpc-status"], error["ended"]) == ("5", True)
     assert denied["head"][":status"] == 403 and "[policy: rule]" in denied["body"]
     assert (early["body"], early["trailers"]) == ("early", {"grpc-status": "0"})
     seen = api.stop()
     assert sorted(headers[":path"] for headers in seen) == ["/early", "/echo", "/error"]
-    assert {(h["te"], h["authorization"] == f"Bearer {SECRET}") for h in seen} == {("trailers", secure)}
+    assert {(h["te"], h["authorization"] == f"Bearer {SECRET}") for h in seen} == {
+        ("trailers", secure)
+    }
 
 
 def test_an_http2_client_reaches_either_kind_of_server_on_kept_connections(net, mocks):
@@ -93,13 +101,17 @@ def test_an_http2_client_reaches_either_kind_of_server_on_kept_connections(net, 
 def test_a_slow_reader_holds_an_http2_upstream_back(net, mocks):
     api = mocks.add(Http2Mock("grpc.test", mocks.authority))
     net.setup()
-    run = net.box.start("node", "-e", f"""
+    run = net.box.start(
+        "node",
+        "-e",
+        f"""
         const stream = require("http2").connect("{api.url}").request({{ ":path": "/endless" }});
         let left = 50e6;
         setTimeout(() => stream.on("data", (data) => {{
             if (left > 0 && (left -= data.length) <= 0) console.log(1), stream.pause();
         }}), 500);
-    """)
+    """,
+    )
     next_report(run)
     assert int(status_of(gateway_pid(run))["VmHWM"].split()[0]) < 25_000
 
@@ -131,7 +143,10 @@ def test_a_tunnel_carries_any_protocol_in_either_order(net, mocks):
 
 def test_tls_in_a_tunnel_is_not_intercepted_and_a_denied_one_says_why(net, mocks):
     pinned, denied = mocks.https("pinned.test"), mocks.https("denied.test")
-    rules = [forbid("http:request", "true"), forbid("net:connect", 'context.input.host == "denied.test"', "no")]
+    rules = [
+        forbid("http:request", "true"),
+        forbid("net:connect", 'context.input.host == "denied.test"', "no"),
+    ]
     net.setup(rules=rules, gateway=[f'tunnel = ["{pinned.authority}", "{denied.authority}"]'])
     assert net.curl(pinned.url) == "ok\n"
     assert "[policy: no]" in net.curl(f"--noproxy '*' {denied.url}")
@@ -148,15 +163,25 @@ def test_bytes_sent_just_before_the_exit_still_leave(net, mocks):
 
 def test_n3_git_clones_and_pushes_over_ssh(net, mocks, tmp_path):
     repository = make_repository(tmp_path / "remote.git")
-    server, other = mocks.tcp("ssh.test", git_over_ssh(repository)), mocks.tcp("ssh.test", echo_bytes)
-    net.setup(rules=[forbid("net:connect", f"context.input.port != {server.port}")], gateway=[f'tunnel = ["{server.authority}"]'])
-    net.sh(f"""
-        set -e; export GIT_SSH_COMMAND='ssh -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null'
+    server, other = (
+        mocks.tcp("ssh.test", git_over_ssh(repository)),
+        mocks.tcp("ssh.test", echo_bytes),
+    )
+    net.setup(
+        rules=[forbid("net:connect", f"context.input.port != {server.port}")],
+        gateway=[f'tunnel = ["{server.authority}"]'],
+    )
+    net.sh(
+        f"""
+        set -e
+        export GIT_SSH_COMMAND='ssh -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null'
         git clone -q ssh://{server.authority}/r /tmp/clone; cd /tmp/clone
         git -c user.name=a -c user.email=a@b.test commit -q --allow-empty -m first
         git push -q origin HEAD:refs/heads/topic
         if git ls-remote ssh://{other.authority}/r; then exit 1; fi
-    """, timeout=15)
+    """,
+        timeout=15,
+    )
     assert branches(repository) == ["topic"]
     assert other.connections == 0
 
@@ -167,24 +192,40 @@ def test_n7_one_port_of_the_hosts_loopback_is_reachable(net, mocks):
         when { ["localhost", "host.box.internal"].contains(context.input.host) };
         permit (principal, action == Box::Action::"http:request", resource);"""
     net.setup(gateway=[f"host_ports = [{service.port}]"], permits=permits)
-    urls = [f"http://{host}:{service.port}" for host in ("localhost", "127.0.0.1", "host.box.internal")]
+    urls = [
+        f"http://{host}:{service.port}" for host in ("localhost", "127.0.0.1", "host.box.internal")
+    ]
     assert net.curl(" ".join(urls)) == "ok\n" * 3
     assert net.box.run("curl", "-sS", f"http://localhost:{other.port}").returncode == 7
     assert other.connections == 0
 
 
 def test_n8_a_company_proxy_carries_only_permitted_requests(net, mocks):
-    far, near, database = mocks.https("far.test"), mocks.https("near.test"), mocks.tcp("db.test", echo_bytes)
+    far, near, database = (
+        mocks.https("far.test"),
+        mocks.https("near.test"),
+        mocks.tcp("db.test", echo_bytes),
+    )
     ports = {mock.authority: mock.port for mock in (far, database)}
     proxy = mocks.http("proxy.test", company_proxy(SECRET, ports))
     mocks.hosts = {"near.test": "127.0.0.1"}
-    lines = ['upstream_proxy = "env://COMPANY"', 'upstream_proxy_bypass = ["near.test"]', f'tunnel = ["{database.authority}"]']
+    lines = [
+        'upstream_proxy = "env://COMPANY"',
+        'upstream_proxy_bypass = ["near.test"]',
+        f'tunnel = ["{database.authority}"]',
+    ]
     net.setup(rules=[forbid("net:connect", 'context.input.host == "denied.test"')], gateway=lines)
     net.box.env |= {"COMPANY": f"http://user:{SECRET}@127.0.0.1:{proxy.port}", "TOKEN": ""}
     seen = net.sh(f"curl -sS {far.url} {near.url} http://plain.test/a https://denied.test; env")
     assert seen.startswith("ok\nok\nfrom the proxy\npolicy denied") and SECRET not in seen
-    assert net.python(f"c = tcp({database.authority!r}); c.send(b'hi'); report(read_until(c, b'hi'))") == ["hi"]
-    assert [request.target for request in proxy.requests] == [far.authority, "http://plain.test:80/a", database.authority]
+    assert net.python(
+        f"c = tcp({database.authority!r}); c.send(b'hi'); report(read_until(c, b'hi'))"
+    ) == ["hi"]
+    assert [request.target for request in proxy.requests] == [
+        far.authority,
+        "http://plain.test:80/a",
+        database.authority,
+    ]
     assert far.requests[0].header("proxy-authorization") is None
 
     net.box.env["COMPANY"] = f"http://user:wrong@127.0.0.1:{proxy.port}"
@@ -196,7 +237,9 @@ def test_upgrade_http_is_decided_as_443_and_sent_over_tls(net, mocks):
     proxy = mocks.http("proxy.test", company_proxy("x", {"api.test:443": api.port}))
     mocks.hosts = {}
     rule = forbid("http:request", "context.input.port != 443 || context.input.intercepted")
-    net.setup(rules=[rule], gateway=['upgrade_http = ["api.test"]', 'upstream_proxy = "env://COMPANY"'])
+    net.setup(
+        rules=[rule], gateway=['upgrade_http = ["api.test"]', 'upstream_proxy = "env://COMPANY"']
+    )
     net.box.env["COMPANY"] = f"http://user:x@127.0.0.1:{proxy.port}"
     assert net.curl("http://api.test/a") == "ok\n"
     assert api.requests[0].header("host") == "api.test"

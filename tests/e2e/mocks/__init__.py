@@ -1,10 +1,10 @@
 """Servers on loopback that stand in for the internet and record all that reaches them.
 
-    with Mocks(tmp_path) as mocks:
-        api = mocks.https("api.test")
-        box.config(mocks.gateway_table())
-        box.run("curl", api.url + "/v1")
-        assert api.requests[0].path == "/v1"
+with Mocks(tmp_path) as mocks:
+    api = mocks.https("api.test")
+    box.config(mocks.gateway_table())
+    box.run("curl", api.url + "/v1")
+    assert api.requests[0].path == "/v1"
 """
 
 from .certificates import Authority

@@ -45,12 +45,18 @@ class Signature:
 
     def chunks_are_valid(self):
         kind = self.request.header("x-amz-content-sha256") or ""
-        rest, previous, size = bytes(self.request.body), self.given, kind.startswith("STREAMING-AWS4")
+        rest, previous, size = (
+            bytes(self.request.body),
+            self.given,
+            kind.startswith("STREAMING-AWS4"),
+        )
         while size:
             line, rest = rest.split(b"\r\n", 1)
             digits, given = line.decode().split(";chunk-signature=")
             size = int(digits, 16)
-            previous = self.sign("AWS4-HMAC-SHA256-PAYLOAD", previous, sha256(b""), sha256(rest[:size]))
+            previous = self.sign(
+                "AWS4-HMAC-SHA256-PAYLOAD", previous, sha256(b""), sha256(rest[:size])
+            )
             if given != previous:
                 return False
             rest = rest[size + 2 :] if size else rest
