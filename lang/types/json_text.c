@@ -67,13 +67,39 @@ static void report_syntax(const struct dw_source *source, const json_error_t *er
         dw_diag_help(diags, "%s", cause);
 }
 
+struct feed {
+    struct dw_str rest;
+    bool out_of_memory;
+};
+
+// When jansson 2.14 cannot grow a token it drops a byte and goes on, which could turn one id into
+// another. Only errno tells, and each number resets that, so it is checked before every byte.
+static size_t feed_byte(void *buffer, size_t capacity, void *context)
+{
+    struct feed *feed = context;
+    struct dw_str byte;
+    feed->out_of_memory |= errno == ENOMEM;
+    if (feed->out_of_memory || capacity == 0 || !dw_str_take(&feed->rest, 1, &byte))
+        return 0;
+    *(char *)buffer = byte.data[0];
+    return 1;
+}
+
 json_t *dw_json_parse(const struct dw_source *source, struct dw_diags *diags)
 {
     if (!check_size(source, diags))
         return NULL;
+    struct feed feed = { source->text, false };
     json_error_t error;
-    json_t *json = json_loadb(source->text.data, source->text.len,
-                              JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &error);
+    errno = 0;
+    json_t *json = json_load_callback(
+        feed_byte, &feed, JSON_REJECT_DUPLICATES | JSON_ALLOW_NUL | JSON_DECODE_ANY, &error);
+    if (feed.out_of_memory || errno == ENOMEM) {
+        json_decref(json);
+        dw_diag_error(diags, (struct dw_span){ 0 }, "out of memory");
+        errno = ENOMEM;
+        return NULL;
+    }
     if (!json)
         report_syntax(source, &error, diags);
     return json;

@@ -11,7 +11,7 @@
 enum { DW_JSON_MAX = 32 << 20, DW_JSON_VALUES_MAX = 2000000 };
 
 // Parses a whole file, refusing repeated keys and what is past the limits. NULL after a finding
-// that points into it.
+// that points into it; errno is then ENOMEM if memory ran out.
 json_t *dw_json_parse(const struct dw_source *source, struct dw_diags *diags);
 
 // The bytes of a string, which may hold NULs; empty for anything else.

@@ -174,6 +174,33 @@ TEST(json_with_too_many_values_is_refused)
     types_expect(&fixture, text.data, "more than 2000000 values");
 }
 
+static size_t allocations_left;
+
+static void *fail_once(size_t size)
+{
+    if (allocations_left-- != 0)
+        return malloc(size);
+    errno = ENOMEM;
+    return NULL;
+}
+
+TEST(a_failed_allocation_never_changes_json)
+{
+    static const char text[] = "[\"an id that outgrows the buffer of a token twice over\", 1]";
+    bool failed = true;
+    for (size_t spared = 0; failed; spared++) {
+        FIXTURE(fixture);
+        const struct dw_source *source = types_source(&fixture, text);
+        allocations_left = spared;
+        json_set_alloc_funcs(fail_once, free);
+        json_auto_t *json = dw_json_parse(source, &fixture.diags);
+        json_set_alloc_funcs(malloc, free);
+        failed = allocations_left > spared;
+        types_expect(&fixture, text, failed ? "out of memory" : NULL);
+        assert_int_equal(json == NULL, failed);
+    }
+}
+
 TEST(bad_traces_name_the_cause)
 {
     static const char *const cases[][2] = {
@@ -328,6 +355,7 @@ int main(void)
         cmocka_unit_test(trace_values),
         cmocka_unit_test(any_line_end_separates_events),
         cmocka_unit_test(json_with_too_many_values_is_refused),
+        cmocka_unit_test(a_failed_allocation_never_changes_json),
         cmocka_unit_test(bad_traces_name_the_cause),
         cmocka_unit_test(events_are_checked_in_dogwoods_order),
         cmocka_unit_test(a_provider_result_gets_its_enums_and_is_checked),
