@@ -168,6 +168,17 @@ bool dw_baseline_check_process(struct dw_loader *loader, const struct dw_toml *t
            refuse_escape(loader, table, DW_WORDS("network", "contain_egress"));
 }
 
+// A source's command runs outside any box.
+static bool refuse_secret_sources(struct dw_loader *loader)
+{
+    const struct dw_toml *sources = dw_toml_get(loader->root, "secret-source");
+    for (size_t i = 0; i < dw_toml_count(sources); i++) {
+        if (!refuse_escape(loader, sources->items[i], DW_WORDS("command")))
+            return false;
+    }
+    return true;
+}
+
 static bool refuse_flag(struct dw_loader *loader, bool given, const char *flag,
                         const char *const *names)
 {
@@ -200,5 +211,6 @@ bool dw_baseline_check(struct dw_loader *loader)
            refuse_flag(loader, flags->published.count > 0, "-p", DW_WORDS("agent", "ingress")) &&
            refuse_escape(loader, loader->root, DW_WORDS("policy", "enforcement")) &&
            refuse_escape(loader, loader->root, DW_WORDS("gateway", "tunnel")) &&
+           refuse_secret_sources(loader) &&
            dw_baseline_check_process(loader, dw_toml_get(loader->root, "agent"));
 }

@@ -131,6 +131,8 @@ DW_MUST_CHECK bool dw_check_grant(struct dw_loader *loader, enum dw_grant_kind k
 DW_MUST_CHECK bool dw_remember_links(struct dw_loader *loader, const struct dw_host_path *place,
                                      const struct dw_process_plan *grantee,
                                      enum dw_grant_kind kind);
+DW_MUST_CHECK bool dw_check_stand_ins(struct dw_loader *loader,
+                                      const struct dw_process_plan *process);
 DW_MUST_CHECK bool dw_check_links(struct dw_loader *loader);
 
 // One file each.

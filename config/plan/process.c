@@ -107,7 +107,8 @@ static bool load_agent(struct dw_loader *loader)
            ignore_box_only_keys(loader, table) && dw_load_environment(loader, table, agent) &&
            grant_workspace(loader, agent) && dw_load_filesystem(loader, table, agent) &&
            note_lost_workspace(loader, agent) && dw_load_mount_flags(loader) &&
-           dw_load_worktree(loader, agent) && load_workload(loader, table, agent);
+           dw_load_worktree(loader, agent) && dw_check_stand_ins(loader, agent) &&
+           load_workload(loader, table, agent);
 }
 
 static bool load_tool_workspace(struct dw_loader *loader, const struct dw_toml *table,
@@ -158,7 +159,7 @@ bool dw_load_sibling(struct dw_loader *loader, const struct dw_toml *table,
            dw_load_environment(loader, table, process) &&
            dw_load_filesystem(loader, table, process) &&
            add_baseline_protections(loader, process) && dw_load_worktree(loader, process) &&
-           dw_baseline_check_process(loader, table);
+           dw_check_stand_ins(loader, process) && dw_baseline_check_process(loader, table);
 }
 
 static bool load_tool(struct dw_loader *loader, const struct dw_toml *table,

@@ -1,5 +1,6 @@
 // Grants that are refused because of what they would give away.
 #include "base/path.h"
+#include "config/egress/plan.h"
 #include "config/plan/loader.h"
 
 struct dw_strings dw_credential_stores(void)
@@ -72,6 +73,37 @@ bool dw_check_grant(struct dw_loader *loader, enum dw_grant_kind kind,
 {
     return check_system(loader, kind, place) && check_credentials(loader, place) &&
            check_state(loader, place);
+}
+
+static bool is_hidden(const struct dw_plan *plan, const struct dw_process_plan *process,
+                      const char *path)
+{
+    const char *in_home = dw_path_below(path, plan->home);
+    struct dw_strings stores = dw_credential_stores();
+    bool hidden = dw_grants_cover(process, DW_GRANT_DENY, path);
+    for (size_t i = 0; in_home && i < stores.count; i++)
+        hidden |= dw_path_within(in_home, stores.items[i]);
+    for (size_t i = 0; i < plan->egress->secret_files.count; i++)
+        hidden |= dw_path_within(path, plan->egress->secret_files.items[i]);
+    for (size_t i = 0; i < process->mask_count; i++)
+        hidden |= strcmp(path, process->masks[i].path) == 0;
+    return hidden;
+}
+
+// A stand-in is shown to the box, so it must not be a way to a file that is kept from it.
+bool dw_check_stand_ins(struct dw_loader *loader, const struct dw_process_plan *process)
+{
+    bool locked = process == &loader->plan->agent &&
+                  dw_baseline_find(loader, DW_WORDS("agent", "filesystem", "read"));
+    for (size_t i = 0; i < process->mask_count; i++) {
+        const char *path = process->masks[i].stand_in;
+        if (is_hidden(loader->plan, process, path) ||
+            (locked && !dw_grants_cover(process, DW_GRANT_READ, path)))
+            return dw_load_fail(loader, DW_FROM("mask"), NULL,
+                                "'%s' is kept from %s, so it cannot be a stand-in", path,
+                                process->sandbox);
+    }
+    return true;
 }
 
 bool dw_remember_links(struct dw_loader *loader, const struct dw_host_path *place,

@@ -94,6 +94,7 @@ static void run_lints(struct dw_linter *linter)
 {
     for (size_t i = 0; i < linter->policy->rule_count; i++) {
         check_allow(linter, linter->rules[i].rule);
+        dw_lint_families(linter, &linter->rules[i]);
         dw_lint_history(linter, &linter->rules[i]);
         dw_lint_patterns(linter, &linter->rules[i]);
     }

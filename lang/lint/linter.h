@@ -103,8 +103,9 @@ bool dw_rules_exclude(struct dw_linter *linter, const struct dw_rule_parts *a,
 bool dw_rule_implies(struct dw_linter *linter, const struct dw_rule_parts *narrow,
                      const struct dw_rule_parts *wide);
 
-// The lints, a file each.
+// The lints.
 void dw_lint_structure(struct dw_linter *linter);
+void dw_lint_families(struct dw_linter *linter, const struct dw_rule_parts *rule);
 void dw_lint_spelling(struct dw_linter *linter, const struct dw_rule_parts *rule);
 void dw_lint_logic(struct dw_linter *linter);
 void dw_lint_history(struct dw_linter *linter, const struct dw_rule_parts *rule);

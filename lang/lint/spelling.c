@@ -183,8 +183,11 @@ static struct finding check_method(struct subject s)
 
 static struct finding check(struct subject s, struct dw_str field, dw_cases cases)
 {
-    if (dw_str_is(field, "path"))
+    if (dw_str_is(field, "path") && !(cases & DW_CASES_WEB && cases & DW_CASES_FILE))
         return cases & DW_CASES_WEB ? check_url_path(s) : check_file(s);
+    // The first program of a run is started by dwbox itself.
+    if (dw_str_is(field, "actor") && strcmp(s.text, "dwbox") == 0)
+        return fine;
     if (dw_str_is(field, "cwd") || dw_str_is(field, "program_path") || dw_str_is(field, "actor"))
         return check_file(s);
     if (dw_str_is(field, "workspace_path"))

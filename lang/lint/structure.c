@@ -1,4 +1,4 @@
-// Rules that a box refuses to load, whatever their literals say.
+// Rules that Strands Box refuses to load, whatever their literals say.
 #include "lang/lint/linter.h"
 
 static int compare_ids(const void *left, const void *right)
@@ -65,31 +65,38 @@ static struct dw_str family_of(const struct dw_uid *action)
     return family;
 }
 
+// `sandbox` and `actor` mean the same in every family.
+static const struct dw_field_use *find_own_input(const struct dw_rule_parts *rule)
+{
+    for (size_t i = 0; i < rule->use_count; i++) {
+        const struct dw_field_use *use = &rule->uses[i];
+        if (!use->of_past_event && !dw_str_is(use->field, "sandbox") &&
+            !dw_str_is(use->field, "actor"))
+            return use;
+    }
+    return NULL;
+}
+
 // `path` is a file in one family and part of a URL in another.
-static void check_inputs(struct dw_linter *linter, const struct dw_rule_parts *rule)
+void dw_lint_families(struct dw_linter *linter, const struct dw_rule_parts *rule)
 {
     const struct dw_scope *scope = &rule->rule->action;
-    bool mixed = scope->kind == DW_SCOPE_ANY;
+    bool families = scope->kind == DW_SCOPE_ANY;
+    bool namespaces = false;
     for (size_t i = 1; i < scope->uid_count; i++) {
-        if (!dw_str_equal(scope->uids[0].type, scope->uids[i].type)) {
-            dw_lint_refuse(linter, DW_LINT_MIXED_INPUTS, scope->span,
-                           "the list has actions of several namespaces");
-            dw_diag_help(linter->diags, "write one rule for each");
-            return;
-        }
-        mixed |= !dw_str_equal(family_of(&scope->uids[0]), family_of(&scope->uids[i]));
+        namespaces |= !dw_str_equal(scope->uids[0].type, scope->uids[i].type);
+        families |= !dw_str_equal(family_of(&scope->uids[0]), family_of(&scope->uids[i]));
     }
-    for (size_t i = 0; mixed && i < rule->use_count; i++) {
-        const struct dw_field_use *use = &rule->uses[i];
-        if (use->of_past_event || dw_str_is(use->field, "sandbox") ||
-            dw_str_is(use->field, "actor"))
-            continue;
-        dw_lint_refuse(linter, DW_LINT_MIXED_INPUTS, use->span,
-                       "the rule reads `context.input`, but its scope %s",
-                       scope->uid_count ? "has actions of several families" : "names no action");
-        dw_diag_help(linter->diags, "write one rule for each family, such as `net:` or `http:`");
-        return;
-    }
+    const struct dw_field_use *read = families ? find_own_input(rule) : NULL;
+    const char *fault = scope->uid_count ? "reads `context.input` for actions of several families"
+                                         : "reads `context.input` and names no action";
+    if ((read || namespaces) &&
+        dw_lint_warn(linter->diags, rule->rule, DW_LINT_MIXED_INPUTS,
+                     read ? read->span : scope->span, "Strands Box refuses a rule that %s",
+                     read ? fault : "lists actions of several namespaces"))
+        dw_diag_help(
+            linter->diags,
+            "dwbox runs it; for both, write a rule for each family, such as `net:` and `http:`");
 }
 
 static const struct dw_rule *find_unconditional(const struct dw_linter *linter, dw_cases cases)
@@ -120,9 +127,7 @@ static void check_temporal_permits(struct dw_linter *linter)
 void dw_lint_structure(struct dw_linter *linter)
 {
     check_ids(linter);
-    for (size_t i = 0; i < linter->policy->rule_count; i++) {
+    for (size_t i = 0; i < linter->policy->rule_count; i++)
         check_raised(linter, &linter->rules[i]);
-        check_inputs(linter, &linter->rules[i]);
-    }
     check_temporal_permits(linter);
 }

@@ -1,0 +1,137 @@
+"""Trust, baselines, packs and scenarios, against real runs."""
+
+import json
+import re
+
+import pytest
+
+from harness import ANY_PROGRAM, DWBOX, DWCHECK, output
+from mocks import Mocks
+
+OPEN = "permit (principal, action, resource);"
+NO_DELETES = '@id("org") forbid (principal, action == Box::Action::"fs:delete", resource);'
+
+
+def test_a_found_config_runs_only_while_it_is_trusted(box):
+    def run():
+        return box.outside(DWBOX, "run", "--", "sh", "-c", "echo $WORD")
+
+    box.config('agent.env.WORD = "one"')
+    refused = run()
+    assert (refused.returncode, refused.stdout) == (125, "")
+    assert "run: dwbox trust" in refused.stderr
+    output(box.outside(DWBOX, "trust"))
+    assert output(run()) == "one\n"
+    box.config('agent.env.WORD = "two"')
+    assert "has changed since you trusted it" in run().stderr
+
+
+def test_a_baseline_outranks_the_project(box):
+    box.write("../org.dw", NO_DELETES)
+    kept = box.write("kept", "")
+    box.policy(OPEN)
+    assert box.run("rm", "kept", flags=["--baseline", "../org.dw"]).returncode == 1
+    assert [denial["rule"] for denial in box.denials()] == ["org"]
+    box.config('policy.enforcement = "log_only"')
+    assert box.run("rm", "kept", flags=["--baseline", "../org.dw"]).returncode == 125
+    assert kept.exists()
+
+
+def test_the_systems_baseline_needs_no_flag(box):
+    """/etc is replaced only inside a mount namespace of this test's own."""
+    box.write("etc/dwbox/baseline.dw", NO_DELETES)
+    box.write("etc/dwbox/baseline.toml", 'agent.filesystem.deny = ["keys"]')
+    box.policy(OPEN)
+    box.write("a.dwtest", "config box.toml\ndelete a is denied by org; read keys/a is denied")
+    box.config('policy = "policy.dw"')
+    script = f"mount --bind etc /etc && {DWCHECK} test a.dwtest"
+    assert output(box.outside("unshare", "-rm", "sh", "-c", script)).startswith("1 passed")
+    assert box.dwcheck("test", "a.dwtest").returncode == 2
+
+
+def test_git_works_but_cannot_be_given_a_hook(box):
+    output(box.outside("git", "init", "-q"))
+    box.policy('import "protect-startup-files"; import "no-secret-files";', ANY_PROGRAM)
+    box.write(".env", "TOKEN=1")
+    script = """
+        echo a > a && git add a && git -c user.name=a -c user.email=a@a.test commit -qm a && echo ok
+        echo x > .git/hooks/pre-commit; git config core.pager x; mv .git old; cat .env; true
+    """
+    assert output(box.sh(script)) == "ok\n"
+    rules = [denial["rule"] for denial in box.denials()]
+    assert rules == [*["protect_git_hooks"] * 3, "no_secret_files"]
+
+
+def test_a_push_needs_a_real_passing_run(box):
+    box.write("Makefile", "test:\n\tgrep -q good code\n")
+    box.policy('import "tested-push";', OPEN)
+    with Mocks(box.folder) as mocks:
+        forge = mocks.https("git.test")
+        box.config(mocks.gateway_table())
+        script = f"""
+            push() {{ curl -so /dev/null -w '%{{http_code}} ' -d x {forge.url}/r/git-receive-pack; }}
+            echo bad > code; make -s test; push
+            echo good > code; make test > /dev/null; push
+            echo worse > code; push
+        """
+        assert output(box.sh(script)) == "403 200 403 "
+        assert len(forge.requests) == 1
+
+
+def comparable(action, kind, fields, result):
+    """A scenario has no real actor, and a real client adds headers of its own."""
+    fields = {key: value for key, value in fields.items() if key not in ("actor", "headers")}
+    return action, kind, fields, result
+
+
+def played(box, script):
+    box.write("a.dwtest", script)
+    for line in output(box.dwcheck("test", "--trace", "a.dwtest")).splitlines()[:-1]:
+        name, text = line.split(" ", 1)
+        context = json.loads(re.sub(r"Box::\w+::", "", text))
+        yield comparable(*name.split("::"), context["input"], context.get("output"))
+
+
+def logged(box, wanted):
+    for record in box.log():
+        if record["kind"] != "note" and wanted(record["action"], record["input"]):
+            yield comparable(record["action"], record["kind"], record["input"], record["output"])
+
+
+@pytest.mark.parametrize(
+    ("step", "code"),
+    [
+        ("read f", "open('f')"),
+        ("write g", "open('g', 'w')"),
+        ("list d", "os.listdir('d')"),
+        ("mkdir e", "os.mkdir('e')"),
+        ("chmod f", "os.chmod('f', 0o600)"),
+        ("symlink g", "os.symlink('f', 'g')"),
+        ("delete f", "os.unlink('f')"),
+        ("rmdir d", "os.rmdir('d')"),
+        ("move f to g", "os.rename('f', 'g')"),
+        ("link f to g", "os.link('f', 'g')"),
+        ("run false a b exits 1", "os.spawnv(os.P_WAIT, '/usr/bin/false', ['false', 'a', 'b'])"),
+        ("run test a", "os.spawnv(os.P_WAIT, '/usr/bin/test', ['test', 'a'])"),
+    ],
+)
+def test_a_step_raises_what_the_real_call_raises(box, step, code):
+    box.policy(OPEN)
+    box.write("f", "")
+    (box.workspace / "d").mkdir()
+    output(box.run("python3", "-Ic", f"import os; {code}", flags=["--audit", "all"]))
+
+    def wanted(_, fields):
+        return fields.get("workspace_path") or fields.get("program", "python3") != "python3"
+
+    assert list(logged(box, wanted)) == list(played(box, step))
+
+
+def test_a_request_raises_what_a_real_request_raises(box):
+    box.policy(OPEN)
+    with Mocks(box.folder) as mocks:
+        url = f"{mocks.https('api.test').url}/a/../b%7e?q=1"
+        box.config(mocks.gateway_table())
+        output(box.run("curl", "-sS", "--path-as-is", "-d", "abc", url))
+    real = list(logged(box, lambda action, _: action.startswith(("net:", "http:"))))
+    assert real == list(played(box, f"POST {url} with body 3 with address 127.0.0.1"))
