@@ -14,7 +14,7 @@ static struct dw_value set_of(struct dw_stage *stage, struct dw_strings texts)
     return dw_set(items, items ? texts.count : 0);
 }
 
-static bool dial(struct dw_stage *stage)
+static bool admit(struct dw_stage *stage, struct dw_staged_request *request)
 {
     const struct dw_url *url = &stage->step->url;
     const char *text = dw_host_is_address(url->host) ? url->host : stage->step->address;
@@ -28,17 +28,22 @@ static bool dial(struct dw_stage *stage)
         dw_text_field("ip4", address.ip4[0] ? address.ip4 : NULL),
         dw_text_field("ip6", address.ip6[0] ? address.ip6 : NULL),
     };
-    struct dw_staged_request request = { .action = DW_ACTION_NET_CONNECT,
-                                         .input = dw_stage_input(stage, fields, 2) };
-    if (!dw_stage_decide(stage, &request, 1))
+    request->input = dw_stage_input(stage, fields, 2);
+    if (!dw_stage_decide(stage, request, 1))
         return false;
     if (address.class == DW_ADDRESS_BARRED)
         return dw_stage_refuse(stage, DW_ACTION_NET_CONNECT);
-    request.input = dw_stage_input(stage, fields, DW_COUNT(fields));
-    if (!dw_stage_decide(stage, &request, 1))
-        return false;
-    dw_stage_respond(stage, &request, NULL, (struct dw_value){ 0 });
-    return true;
+    request->input = dw_stage_input(stage, fields, DW_COUNT(fields));
+    return dw_stage_decide(stage, request, 1);
+}
+
+// The gateway dials only once it has something that it may send.
+static void settle(struct dw_stage *stage, const struct dw_staged_request *connection)
+{
+    if (stage->denied)
+        dw_stage_fail(stage, connection);
+    else
+        dw_stage_respond(stage, connection, NULL, (struct dw_value){ 0 });
 }
 
 struct exchange {
@@ -48,7 +53,9 @@ struct exchange {
     int64_t status;
 };
 
-static bool exchange(struct dw_stage *stage, struct exchange with)
+// `connection` is NULL if it has been made already.
+static bool exchange(struct dw_stage *stage, const struct dw_staged_request *connection,
+                     struct exchange with)
 {
     const struct dw_scenario_step *step = stage->step;
     bool websocket = step->verb == DW_VERB_WEBSOCKET;
@@ -67,7 +74,10 @@ static bool exchange(struct dw_stage *stage, struct exchange with)
         .action = websocket ? DW_ACTION_WEBSOCKET_CONNECT : DW_ACTION_HTTP_REQUEST,
         .input = dw_stage_input(stage, fields, DW_COUNT(fields) - websocket),
     };
-    if (!dw_stage_decide(stage, &request, 1))
+    bool allowed = dw_stage_decide(stage, &request, 1);
+    if (connection)
+        settle(stage, connection);
+    if (!allowed)
         return false;
     int64_t usual = websocket ? 101 : 200;
     dw_stage_respond(stage, &request, "status", dw_long(with.status < 0 ? usual : with.status));
@@ -75,7 +85,7 @@ static bool exchange(struct dw_stage *stage, struct exchange with)
 }
 
 // Git first asks for the refs, then sends its commits.
-static void push(struct dw_stage *stage)
+static void push(struct dw_stage *stage, const struct dw_staged_request *connection)
 {
     const struct dw_scenario_step *step = stage->step;
     struct dw_str repository = dw_str_of(step->url.path);
@@ -86,26 +96,30 @@ static void push(struct dw_stage *stage)
     const char *asks = dw_arena_printf(&stage->scratch, "%.*s/info/refs", DW_STR_ARGS(repository));
     const char *sends =
         dw_arena_printf(&stage->scratch, "%.*s/git-receive-pack", DW_STR_ARGS(repository));
-    if (ref &&
-        exchange(stage, (struct exchange){ "GET", asks, "service=git-receive-pack", { 0 }, 0, -1 }))
-        exchange(stage,
+    if (ref && exchange(stage, connection,
+                        (struct exchange){ "GET", asks, "service=git-receive-pack", { 0 }, 0, -1 }))
+        exchange(stage, NULL,
                  (struct exchange){ "POST", sends, "", { &ref, 1 }, step->bytes, step->status });
 }
 
 void dw_play_network(struct dw_stage *stage)
 {
     const struct dw_scenario_step *step = stage->step;
-    if (!dial(stage) || step->verb == DW_VERB_CONNECT)
+    struct dw_staged_request connection = { .action = DW_ACTION_NET_CONNECT };
+    if (!admit(stage, &connection))
         return;
-    if (step->verb == DW_VERB_PUSH)
-        push(stage);
+    if (step->verb == DW_VERB_CONNECT)
+        settle(stage, &connection);
+    else if (step->verb == DW_VERB_PUSH)
+        push(stage, &connection);
     else
-        exchange(stage, (struct exchange){ step->verb == DW_VERB_REQUEST ? step->method : "GET",
-                                           step->url.path,
-                                           step->url.query,
-                                           { 0 },
-                                           step->bytes,
-                                           step->status });
+        exchange(stage, &connection,
+                 (struct exchange){ step->verb == DW_VERB_REQUEST ? step->method : "GET",
+                                    step->url.path,
+                                    step->url.query,
+                                    { 0 },
+                                    step->bytes,
+                                    step->status });
 }
 
 void dw_play_call(struct dw_stage *stage)

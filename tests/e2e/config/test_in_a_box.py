@@ -9,6 +9,8 @@ from harness import ANY_PROGRAM, DWBOX, DWCHECK, output
 from mocks import Mocks
 
 OPEN = "permit (principal, action, resource);"
+NO_PUTS = """forbid (principal, action == Box::Action::"http:request", resource)
+when { context.input.method == "PUT" };"""
 NO_DELETES = '@id("org") forbid (principal, action == Box::Action::"fs:delete", resource);'
 
 
@@ -69,7 +71,8 @@ def test_a_push_needs_a_real_passing_run(box):
         forge = mocks.https("git.test")
         box.config(mocks.gateway_table())
         script = f"""
-            push() {{ curl -so /dev/null -w '%{{http_code}} ' -d x {forge.url}/r/git-receive-pack; }}
+            url={forge.url}/app/git-receive-pack
+            push() {{ curl -so /dev/null -w '%{{http_code}} ' -d 0000 $url; }}
             echo bad > code; make -s test; push
             echo good > code; make test > /dev/null; push
             echo worse > code; push
@@ -127,11 +130,14 @@ def test_a_step_raises_what_the_real_call_raises(box, step, code):
     assert list(logged(box, wanted)) == list(played(box, step))
 
 
-def test_a_request_raises_what_a_real_request_raises(box):
-    box.policy(OPEN)
+@pytest.mark.parametrize("method", ["POST", "PUT"])
+def test_a_request_raises_what_a_real_request_raises(box, method):
+    box.policy(OPEN, NO_PUTS)
     with Mocks(box.folder) as mocks:
         url = f"{mocks.https('api.test').url}/a/../b%7e?q=1"
         box.config(mocks.gateway_table())
-        output(box.run("curl", "-sS", "--path-as-is", "-d", "abc", url))
+        output(box.run("curl", "-sS", "--path-as-is", "-X", method, "-d", "abc", url))
     real = list(logged(box, lambda action, _: action.startswith(("net:", "http:"))))
-    assert real == list(played(box, f"POST {url} with body 3 with address 127.0.0.1"))
+    verdict = "denied" if method == "PUT" else "allowed"
+    step = f"{method} {url} with body 3 with address 127.0.0.1 is {verdict}"
+    assert real == list(played(box, step))
