@@ -7,7 +7,8 @@
 #include "lang/print/findings.h"
 
 struct check {
-    const char *config, *baseline, *format, *deny_warnings, *portable;
+    const char *config, *baseline, *format, *deny_warnings, *portable, *tools;
+    const struct dw_source *tool_schema;
     struct dw_diags diags;
     bool unreadable;
 };
@@ -53,10 +54,17 @@ static void check_policy(struct check *check, const struct dw_plan *plan, const 
         return;
     }
     size_t first = check->diags.count;
+    struct dw_tools tools = { plan->mcp_namespaces, &check->tool_schema,
+                              check->tool_schema != NULL };
     dw_autopolicy struct dw_policy *policy =
-        dw_check_load_policy(files, &check->unreadable, &check->diags);
+        dw_check_load_policy(files, &tools, &check->unreadable, &check->diags);
     if (!policy)
         return;
+    if (policy->tool_use_count > 0 && !check->tool_schema) {
+        dw_diag_add(&check->diags, DW_SEVERITY_ADVICE, "unchecked-tools", policy->tool_uses[0].span,
+                    "rules that name an MCP tool were not type-checked");
+        dw_diag_help(&check->diags, "give the tools' schema with --tools");
+    }
     dw_lint_all(policy, &setting, &check->diags);
     lint_cost(policy, &check->diags);
     dw_diags_sort(&check->diags, first);
@@ -96,6 +104,7 @@ int dw_dwcheck_check(int argc, char **argv)
     const struct dw_option options[] = {
         { "config", "FILE", "the box.toml to check, and to check against", &check.config, 0 },
         { "baseline", "FILE", "an organisation's policy, or its .toml", &check.baseline, 0 },
+        { "tools", "FILE", "the schema of the MCP servers' tools", &check.tools, 0 },
         { "format", "human|json|sarif|github", "how to print findings", &check.format, 0 },
         { "deny-warnings", NULL, "fail on a warning too", &check.deny_warnings, 0 },
         { "portable", NULL, "warn of what other Dogwood engines lack", &check.portable, 0 },
@@ -117,7 +126,11 @@ int dw_dwcheck_check(int argc, char **argv)
     if (check.format && !dw_findings_format_parse(check.format, &format))
         return DW_DWCHECK_FAILED;
 
-    check_all(&check, line.operands, line.operand_count);
+    dw_autoarena struct dw_arena arena = { 0 };
+    check.tool_schema = check.tools ? dw_source_read(&arena, check.tools, &check.diags) : NULL;
+    check.unreadable = check.tools && !check.tool_schema;
+    if (!check.unreadable)
+        check_all(&check, line.operands, line.operand_count);
     if (check.diags.errors > 0 || (check.deny_warnings && check.diags.warnings > 0))
         status = check.unreadable ? DW_DWCHECK_IO : DW_DWCHECK_FAILED;
     dw_autobuf struct dw_buf out = { 0 };

@@ -16,8 +16,8 @@ const char *dw_check_short_path(const char *path)
     return below && *below ? below : path;
 }
 
-struct dw_policy *dw_check_load_policy(struct dw_strings files, bool *unreadable,
-                                       struct dw_diags *diags)
+struct dw_policy *dw_check_load_policy(struct dw_strings files, const struct dw_tools *tools,
+                                       bool *unreadable, struct dw_diags *diags)
 {
     dw_autoarena struct dw_arena arena = { 0 };
     const struct dw_source **sources = DW_NEW_ARRAY(&arena, const struct dw_source *, files.count);
@@ -32,7 +32,7 @@ struct dw_policy *dw_check_load_policy(struct dw_strings files, bool *unreadable
             return NULL;
         }
     }
-    return dw_policy_load_box(sources, files.count, diags);
+    return dw_policy_load_tools(sources, files.count, tools, diags);
 }
 
 static uint32_t offset_of(const struct dw_source *source, struct dw_position wanted)

@@ -6,6 +6,7 @@
 #include "cli/dwcheck/arguments.h"
 #include "cli/dwcheck/check_config.h"
 #include "cli/scenario/play.h"
+#include "lang/box/cases.h"
 #include "lang/print/findings.h"
 
 #define SUFFIX ".dwtest"
@@ -59,7 +60,7 @@ static struct dw_strings policy_files(struct dw_arena *arena, const char *file,
 }
 
 static const struct subject *find_subject(struct suite *suite, struct dw_strings files,
-                                          const char *home)
+                                          const struct dw_plan *plan)
 {
     dw_autobuf struct dw_buf key = { 0 };
     for (size_t i = 0; i < files.count; i++) {
@@ -75,8 +76,9 @@ static const struct subject *find_subject(struct suite *suite, struct dw_strings
         return NULL;
     subject->key = dw_arena_copy(&suite->arena, dw_buf_str(&key));
     dw_autopolicy struct dw_policy *policy =
-        dw_check_load_policy(files, &suite->unreadable, &suite->diags);
-    if (!policy || !dw_lint_load(policy, home, &suite->diags))
+        dw_check_load_policy(files, &(struct dw_tools){ .namespaces = plan->mcp_namespaces },
+                             &suite->unreadable, &suite->diags);
+    if (!policy || !dw_lint_load(policy, plan->home, &suite->diags))
         return subject;
     subject->reach = dw_reach_new(&suite->arena, policy);
     subject->matched = DW_NEW_ARRAY(&suite->arena, bool, policy->rule_count);
@@ -88,7 +90,7 @@ static void play_script(struct suite *suite, struct dw_arena *arena, const char 
                         const struct dw_script *script, const struct dw_plan *plan)
 {
     const struct subject *subject =
-        find_subject(suite, policy_files(arena, file, script, plan), plan->home);
+        find_subject(suite, policy_files(arena, file, script, plan), plan);
     if (!script->config)
         plan = dw_scenery_default_plan(arena, plan->home,
                                        script->workspace ? script->workspace : "~/project");
@@ -151,7 +153,7 @@ static void test_path(struct suite *suite, char *path)
                       path);
 }
 
-// A pack's rules are left out: they come with tests of their own.
+// A pack's rules come with tests of their own, and no step raises an MCP tool's action.
 static void report_coverage(struct suite *suite)
 {
     size_t total = 0;
@@ -160,7 +162,7 @@ static void report_coverage(struct suite *suite)
         const struct subject *subject = &suite->subjects[i];
         for (size_t j = 0; subject->policy && j < subject->policy->rule_count; j++) {
             const struct dw_rule *rule = &subject->policy->rules[j];
-            if (rule->span.source->builtin)
+            if (rule->span.source->builtin || !dw_cases_of_scope(rule))
                 continue;
             total++;
             matched += subject->matched[j];

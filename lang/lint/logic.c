@@ -46,8 +46,9 @@ static const char *why_dead(struct dw_linter *linter, const struct dw_rule_parts
 
 static void check_dead(struct dw_linter *linter, struct dw_rule_parts *rule)
 {
-    // A scope with no case at all names an MCP tool, or has been refused already.
-    const char *reason = dw_cases_of_scope(rule->rule) ? why_dead(linter, rule) : NULL;
+    // A scope with no case at all has been refused already.
+    const char *reason =
+        !rule->dead && dw_cases_of_scope(rule->rule) ? why_dead(linter, rule) : NULL;
     if (reason && dw_lint_warn(linter->diags, rule->rule, DW_LINT_NEVER_MATCHES, rule->rule->span,
                                "this rule can never match"))
         dw_diag_help(linter->diags, "%s", reason);
@@ -114,6 +115,9 @@ static void check_overlap(struct dw_linter *linter, const struct dw_rule_parts *
 void dw_lint_logic(struct dw_linter *linter)
 {
     size_t count = linter->policy->rule_count;
+    // Cases say nothing of MCP tools, so a rule that names one is left alone.
+    for (size_t i = 0; i < linter->policy->tool_use_count; i++)
+        linter->rules[linter->policy->tool_uses[i].rule].dead = true;
     for (size_t i = 0; i < count; i++)
         check_dead(linter, &linter->rules[i]);
     for (size_t i = 0; i < count; i++)

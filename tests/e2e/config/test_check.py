@@ -105,6 +105,24 @@ def test_a_baseline_joins_the_policy_and_locks_the_config(box):
     assert "this is locked by" in result.stderr
 
 
+def test_rules_on_mcp_tools_are_typed_only_with_their_schema(box):
+    box.write(
+        "tools.cedarschema",
+        """namespace mail { action "send" appliesTo {
+        principal: Box::Agent, resource: Box::Resource,
+        context: { input: { path: String } } }; }""",
+    )
+    rule = 'forbid (principal, action == mail::Action::"send", resource)'
+    box.policy(rule, 'when { context.input.path == "inbox/" };')
+    assert box.dwcheck("--tools", "tools.cedarschema", "policy.dw").stderr == ""
+    box.policy(rule, 'when { context.input.paht == "inbox/" };')
+    assert "did you mean `path`?" in box.dwcheck("--tools", "tools.cedarschema", "policy.dw").stderr
+    box.config('[mcp.mail]\ntype = "stdio"\ncommand = ["mail-server"]')
+    result = box.dwcheck("--config", "box.toml", "policy.dw")
+    assert result.returncode == 0
+    assert "unchecked-tools" in codes(result)
+
+
 def test_portable_and_growing_cost(box):
     box.policy('import "no-exfiltration";')
     assert box.dwcheck("policy.dw").stderr == ""

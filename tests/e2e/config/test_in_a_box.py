@@ -82,8 +82,9 @@ def test_a_push_needs_a_real_passing_run(box):
 
 
 def comparable(action, kind, fields, result):
-    """A scenario has no real actor, and a real client adds headers of its own."""
-    fields = {key: value for key, value in fields.items() if key not in ("actor", "headers")}
+    """A scenario has no real actor, and no headers, whose size a real response counts."""
+    skipped = ["actor", "headers", *(["body_bytes"] if kind == "response" else [])]
+    fields = {key: value for key, value in fields.items() if key not in skipped}
     return action, kind, fields, result
 
 
