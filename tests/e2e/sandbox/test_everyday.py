@@ -1,0 +1,150 @@
+"""Ordinary things that people do in a sandbox, and that often break."""
+
+import os
+
+import pytest
+from harness import ANY_PROGRAM, output
+from sandbox_support import GIT_IDENTITY, HOOKED, expect, forbid
+
+GIT = " ".join(("git", *GIT_IDENTITY))
+
+
+def shell(box, script):
+    return output(box.outside("sh", "-ec", script))
+
+
+def test_protecting_missing_names_adds_nothing_to_the_workspace(box):
+    box.policy(HOOKED)
+    box.config("""
+        [agent.filesystem]
+        read = ["."]
+        write = ["."]
+        deny = [".env", "secrets/key"]
+        deny_write = [".bashrc", ".vscode", ".git/config.worktree"]
+    """)
+    box.write("notes.txt", "one\n")
+    shell(box, f"git init -q; git add .; {GIT} commit -qm first")
+    before = sorted(os.listdir(box.workspace))
+    script = "echo two >>notes.txt; git status --short; git add .; echo waiting; read _ || true"
+    run = box.start("sh", "-ec", script)
+    assert [run.stdout.readline() for _ in range(2)] == [" M notes.txt\n", "waiting\n"]
+    assert sorted(os.listdir(box.workspace)) == before
+    run.communicate()
+    assert run.returncode == 0
+    assert sorted(os.listdir(box.workspace)) == before
+    assert shell(box, "git status --short --ignored") == "M  notes.txt\n"
+
+
+def test_a_linked_worktree_can_commit_but_not_touch_the_main_checkout(box):
+    main = box.home / "main"
+    shell(
+        box,
+        f"""git init -q {main}; cd {main}; echo one >file; git add .; {GIT} commit -qm first
+        git worktree add -q -b topic {box.workspace}""",
+    )
+    box.policy(HOOKED)
+    output(box.sh(f"echo two >file && git add file && {GIT} commit -qm second"))
+    assert shell(box, f"git -C {main} log --format=%s topic") == "second\nfirst\n"
+    assert box.sh(f"echo changed >{main}/file").returncode != 0
+    assert (main / "file").read_text() == "one\n"
+
+
+def test_a_linked_dotfile_is_read_and_not_written(box):
+    real = box.write("../dotfiles/gitconfig", "[user]\nname = Linked\n")
+    (box.home / ".gitconfig").symlink_to("dotfiles/gitconfig")
+    box.policy(HOOKED)
+    box.config('[agent.filesystem]\nread = ["."]\nread_file = ["~/.gitconfig"]')
+    assert output(box.run("git", "config", "user.name")) == "Linked\n"
+    assert box.sh("echo more >>~/.gitconfig").returncode != 0
+    assert real.read_text() == "[user]\nname = Linked\n"
+
+
+@pytest.mark.parametrize("policy", [ANY_PROGRAM, HOOKED], ids=["exec rule", "file rule"])
+def test_files_move_and_link_between_folders(box, policy):
+    box.policy(policy)
+    steps = ["os.mkdir('a')", "os.mkdir('b')", "write('a/one')", "os.rename('a/one', 'b/one')"]
+    expect(box, dict.fromkeys([*steps, "os.link('b/one', 'a/two')"], ...))
+    assert (box.workspace / "a/two").samefile(box.workspace / "b/one")
+
+
+def test_a_tool_writes_its_cache_and_nothing_else_in_the_home(box):
+    (box.home / ".cache").mkdir()
+    box.policy(HOOKED)
+    box.config('[agent.filesystem]\nread = [".", "~/.cache"]\nwrite = [".", "~/.cache"]')
+    box.write("module.py", "")
+    cache = f"pycache_prefix={box.home}/.cache/python"
+    output(box.run("python3", "-X", cache, "-m", "py_compile", "module.py"))
+    assert list((box.home / ".cache").rglob("module.*.pyc"))
+    assert box.sh("echo x >~/.profile || mkdir ~/.config").returncode != 0
+    assert not (box.home / ".profile").exists()
+
+
+def test_a_name_is_denied_at_any_depth_and_when_it_appears_later(box):
+    box.policy(ANY_PROGRAM, forbid("fs:read", 'context.input.path like "*/.envrc"'))
+    box.write("a/b/c/d/e/.envrc", "secret\n")
+    box.write("a/b/c/d/e/beside", "deep\n")
+    run = box.start(
+        "sh", "-c", "echo ready; read _; cat a/b/c/d/e/.envrc late/.envrc a/*/*/*/*/* late/*"
+    )
+    assert run.stdout.readline() == "ready\n"
+    box.write("late/.envrc", "secret\n")
+    box.write("late/beside", "late\n")
+    out, errors = run.communicate("\n")
+    assert out == "deep\nlate\n"
+    assert errors.count(".envrc: Permission denied") == 2
+
+
+def test_private_sockets_need_no_permit(box):
+    script = """
+        import asyncio, socket, threading
+        left, right = socket.socketpair()
+        left.send(b"pair")
+        print(right.recv(4).decode())
+        loop = asyncio.new_event_loop()
+        woken = loop.create_future()
+        threading.Timer(0.05, loop.call_soon_threadsafe, [woken.set_result, "woken"]).start()
+        print(loop.run_until_complete(woken))
+    """
+    assert output(box.python(script)) == "pair\nwoken\n"
+
+
+def test_pipelines_neither_hang_nor_get_interrupted(box):
+    box.policy(HOOKED)
+    result = box.run("dash", "-c", "for i in $(seq 500); do echo abc | cat | cat; done")
+    assert (output(result), result.stderr) == ("abc\n" * 500, "")
+
+
+def test_a_waiting_fifo_stalls_nobody(box):
+    box.policy(HOOKED)
+    box.write("file", "meanwhile\n")
+    script = "mkfifo pipe; cat pipe & sleep 1; cat file; echo through >pipe; wait"
+    assert output(box.sh(script)) == "meanwhile\nthrough\n"
+
+
+def test_each_process_reads_its_own_proc_files(box):
+    box.policy(HOOKED)
+    script = """
+        cat /proc/self/comm
+        sh -c 'head /proc/self/comm; grep -c -m1 bin/grep /proc/self/maps; true'
+    """
+    assert output(box.sh(script)) == "cat\nhead\n1\n"
+
+
+def test_ssh_accepts_the_system_configuration(box):
+    box.policy(HOOKED)
+    result = box.run("ssh", "-G", "mock.test")
+    assert "hostname mock.test\n" in output(result)
+    assert "owner" not in result.stderr
+    assert output(result) == output(box.outside("ssh", "-G", "mock.test"))
+
+
+def test_a_server_inside_is_reached_by_address_and_by_name(box):
+    script = """
+        import http.server, threading, urllib.request
+        server = http.server.HTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        for host in "127.0.0.1", "localhost":
+            print(urllib.request.urlopen(f"http://{host}:{server.server_port}/page").read())
+    """
+    box.write("page", "inside")
+    assert output(box.python(script)) == "b'inside'\n" * 2
