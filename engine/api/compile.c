@@ -135,7 +135,8 @@ enum dwbox_status dwbox_compile(const struct dwbox_sources *sources, struct dwbo
     *policy = NULL;
     if (findings)
         *findings = NULL;
-    // The stages report a failed allocation as one more finding. Only malloc sets this value.
+    // The stages report a failed allocation as one more finding, and jansson may not report it at
+    // all but drop a byte of a string. Only malloc sets this value.
     errno = 0;
     struct compiler compiler = { .sources = sources, .policy = calloc(1, sizeof **policy) };
     if (!compiler.policy)
@@ -147,7 +148,7 @@ enum dwbox_status dwbox_compile(const struct dwbox_sources *sources, struct dwbo
     if (findings)
         dw_diags_print(&text, &compiler.diags);
     dw_diags_free(&compiler.diags);
-    bool exhausted = text.failed || (!compiled && errno == ENOMEM);
+    bool exhausted = text.failed || errno == ENOMEM;
     if (findings && text.len > 0 && !exhausted)
         *findings = dw_steal(&text.data);
     if (compiled && !exhausted) {

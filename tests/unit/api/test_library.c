@@ -1,5 +1,6 @@
 // libdwbox through its public header alone.
 #include <errno.h>
+#include <jansson.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,9 +40,11 @@ WRAP(realloc, (void *old, size_t size), (old, size))
 WRAP(reallocarray, (void *old, size_t count, size_t size), (old, count, size))
 // NOLINTEND(*-reserved-identifier,bugprone-macro-parentheses)
 
+// Long enough that the JSON reader must grow a buffer for it.
+#define TEAM "\"developers-of-the-platform-and-of-its-many-tools\""
 #define PUSH "Git::Action::\"push\""
 #define RULES                                                                            \
-    "@id(\"team\") permit (principal in Git::Team::\"dev\", action, resource);\n"        \
+    "@id(\"team\") permit (principal in Git::Team::" TEAM ", action, resource);\n"       \
     "@id(\"repeat\") forbid (principal, action, resource) when temporal {\n"             \
     "  formerly within 1h " PUSH "::response{ input.branch: context.input.branch } };\n" \
     "@id(\"scan\") forbid (principal, action, resource)\n"                               \
@@ -57,7 +60,7 @@ static const struct dwbox_sources git = {
                  "  \"outputType\": {\"paramType\": \"record\", \"required\": [\"hits\"],"
                  "    \"fields\": {\"hits\": {\"paramType\": \"long\"}}}}}}",
     .entities = "[{\"uid\": {\"type\": \"Git::User\", \"id\": \"ada\"}, \"attrs\": {},"
-                "  \"parents\": [{\"type\": \"Git::Team\", \"id\": \"dev\"}]}]",
+                "  \"parents\": [{\"type\": \"Git::Team\", \"id\": " TEAM "}]}]",
 };
 
 static bool scan(void *context, const struct dwbox_call *call, struct dwbox_value *result)
@@ -331,6 +334,7 @@ static void use_everything(void)
 // Each allocation fails in turn: alone, and then with all that follow it.
 TEST(every_allocation_may_fail)
 {
+    json_set_alloc_funcs(__wrap_malloc, free);
     for (int mode = 0; mode < 2; mode++) {
         stay_exhausted = mode;
         long count = 0;
