@@ -12,6 +12,13 @@
 
 enum { DW_NAMES_MAX = 2, DW_WITNESSES_MAX = 8 };
 
+// A denied request that rules count, and that a program may be retrying. While no other observed
+// event comes between, its repeats go by its id in the engine and share a record in the log.
+struct dw_burst {
+    uint64_t key;
+    int64_t first_id, until;
+};
+
 struct dw_judge {
     pthread_mutex_t lock; // Guards all below, and comes before the journal's own locks.
     struct dw_judge_options options;
@@ -20,6 +27,7 @@ struct dw_judge {
     struct dw_journal *journal;
     int64_t changed_id; // The newest record that changed temporal state.
     int64_t next_pruning;
+    struct dw_burst burst;
     struct dw_muffler muffler;
     struct dw_epoch own_epoch; // For when nobody listens.
 
@@ -28,7 +36,7 @@ struct dw_judge {
     size_t policy_count;
 
     // Scratch space for the record being made.
-    struct dw_buf inputs[DW_NAMES_MAX], output, rule, rule_text, reason, because;
+    struct dw_buf inputs[DW_NAMES_MAX], output, action, rule, rule_text, reason, because;
 };
 
 // Tells open flows to ask again, and when next to do so unprompted.
@@ -39,6 +47,7 @@ struct dw_hearing {
     const struct dw_request *request;
     struct dw_happening event;
     enum dw_effect effect;
+    bool in_burst;
     int64_t flags;
     struct dw_ruling ruling;
     uint64_t admission;

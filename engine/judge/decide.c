@@ -1,5 +1,9 @@
 // The path of every request and outcome: observe, decide, store, and only then answer.
+#include "base/hash.h"
 #include "engine/judge/court.h"
+#include "engine/store/codec.h"
+
+#define BURST_TICKS DW_SECOND
 
 // One call's working space. The buffers stay untouched, and so cost nothing, unless it denies.
 struct session {
@@ -46,6 +50,12 @@ void dw_judge_raise_epoch(struct dw_judge *judge, int64_t tick)
     epoch->valid_until = expiry > INT64_MAX / 4 * 3 ? INT64_MAX : expiry - judge->clock.offset;
 }
 
+// Only MCP carries values whose shape the box or a server chooses.
+static bool is_too_deep(const struct dw_request *request, struct dw_value value)
+{
+    return request->action == DW_ACTION_MCP_CALL && !dw_value_is_encodable(value);
+}
+
 static void open_hearing(struct dw_judge *judge, struct dw_hearing *hearing,
                          const struct dw_request *request, enum dw_entry_kind kind)
 {
@@ -59,7 +69,12 @@ static void open_hearing(struct dw_judge *judge, struct dw_hearing *hearing,
         .request = tick,
         .input = request->input,
     };
+    if (request->tool)
+        hearing->event.tool = *request->tool;
+    if (is_too_deep(request, request->input))
+        hearing->event.input = (struct dw_value){ 0 };
     hearing->effect = DW_EFFECT_NONE;
+    hearing->in_burst = false;
     hearing->flags = request->granted ? DW_ENTRY_GRANTED : 0;
     hearing->ruling = (struct dw_ruling){ DW_CAUSE_NONE, NULL };
     hearing->admission = 0;
@@ -80,9 +95,6 @@ static void observe(struct session *session, struct dw_hearing *hearing,
         advise_on_lost_state(&session->fault);
         hearing->effect = DW_EFFECT_CHANGED;
     }
-    if (!dw_effect_changes_state(hearing->effect))
-        return;
-    judge->changed_id = hearing->event.id;
     if (hearing->effect == DW_EFFECT_CHANGED)
         dw_judge_raise_epoch(judge, hearing->event.tick);
 }
@@ -166,18 +178,41 @@ static void withhold(struct session *session, struct dw_hearing *hearing,
     dw_judge_announce(judge, hearing, dw_judge_record(judge, hearing, 1), &session->line);
 }
 
+static uint64_t burst_key(const struct dw_hearing *hearing)
+{
+    const struct dw_happening *event = &hearing->event;
+    return dw_value_hash(event->input, dw_hash(hearing->request->target, event->action));
+}
+
+static void join_burst(const struct dw_burst *burst, struct dw_hearing *hearing)
+{
+    hearing->in_burst = hearing->event.tick < burst->until && burst_key(hearing) == burst->key;
+    if (hearing->in_burst)
+        hearing->event.id = burst->first_id;
+}
+
 // Stores one act's requests, of which `decisive` gave the verdict. What a rule observes is written
 // before its effect.
 static void file_requests(struct session *session, struct dw_hearing *hearings, size_t count,
                           size_t decisive, struct dw_verdict *verdict)
 {
     struct dw_judge *judge = session->judge;
+    // A denied request that taught the rules nothing has no effect to wait for, and may fold.
+    for (size_t i = 0; i < count && !verdict->allowed; i++) {
+        if (hearings[i].effect == DW_EFFECT_OBSERVED)
+            hearings[i].effect = DW_EFFECT_NONE;
+    }
+    hearings->in_burst &= !verdict->allowed;
     int64_t first_id = dw_judge_record(judge, hearings, count);
     bool observed =
         hearings[0].effect != DW_EFFECT_NONE || hearings[count - 1].effect != DW_EFFECT_NONE;
-    bool safe = observed ? dw_journal_write(judge->journal, &session->fault)
-                         : !dw_journal_faulty(judge->journal, &session->fault);
+    bool urgent = observed && !hearings->in_burst;
+    bool safe = urgent ? dw_journal_write(judge->journal, &session->fault)
+                       : !dw_journal_faulty(judge->journal, &session->fault);
     struct dw_hearing *hearing = &hearings[decisive];
+    if (urgent && !verdict->allowed && count == 1)
+        judge->burst =
+            (struct dw_burst){ burst_key(hearing), first_id, hearing->event.tick + BURST_TICKS };
     if (!safe && verdict->allowed)
         withhold(session, hearing, verdict);
     else if (hearing->ruling.cause != DW_CAUSE_PERMITTED)
@@ -192,10 +227,16 @@ static struct dw_ticket ticket_of(const struct dw_hearing *hearing)
 void dw_judge_decide(struct dw_judge *judge, const struct dw_request *request,
                      struct dw_verdict *verdict)
 {
+    if (is_too_deep(request, request->input)) {
+        dw_judge_refuse(judge, request, "history", "its arguments nest too deeply to be stored",
+                        verdict);
+        return;
+    }
     struct session session;
     struct dw_hearing hearing;
     begin(&session, judge);
     open_hearing(judge, &hearing, request, DW_ENTRY_REQUEST);
+    join_burst(&judge->burst, &hearing);
     hear_request(&session, &hearing);
     verdict->ticket = ticket_of(&hearing);
     conclude(&session, &hearing, verdict);
@@ -262,7 +303,10 @@ static bool append_outcome(struct dw_judge *judge, const struct dw_request *requ
     begin(&session, judge);
     open_hearing(judge, &hearing, request, kind);
     hearing.event.request = (int64_t)ticket.request_id;
-    hearing.event.output = output;
+    // The call has happened, so rules must see that much, even if its output must be withheld.
+    bool too_deep = is_too_deep(request, output);
+    if (!too_deep)
+        hearing.event.output = output;
     observe(&session, &hearing, &frame);
 
     bool safe = true;
@@ -271,6 +315,8 @@ static bool append_outcome(struct dw_judge *judge, const struct dw_request *requ
         safe = hearing.effect == DW_EFFECT_NONE ||
                (dw_journal_write(judge->journal, &session.fault) && !session.failed);
     }
+    if (safe && too_deep)
+        safe = dw_fail(&session.fault, 0, "its output nests too deeply to be stored");
     if (!safe && kind == DW_ENTRY_RESPONSE) {
         struct dw_verdict verdict;
         withhold(&session, &hearing, &verdict);

@@ -1,5 +1,7 @@
 #include "engine/judge/event.h"
 
+#include "engine/judge/wording.h"
+
 static const struct dw_str action_names[] = {
 #define X(constant, name) DW_STR_INIT(name),
     DW_BOX_ACTIONS(X)
@@ -20,12 +22,41 @@ struct dw_str dw_action_name(enum dw_action action)
     return action_names[action];
 }
 
-enum dw_action dw_action_named(struct dw_str name)
+struct dw_str dw_happening_action(const struct dw_happening *event, struct dw_buf *scratch)
 {
-    enum dw_action action = 0;
-    while (action < DW_ACTION_COUNT && !dw_str_equal(action_names[action], name))
-        action++;
-    return action;
+    if (event->tool.type.len == 0)
+        return action_names[event->action];
+    dw_buf_clear(scratch);
+    dw_buf_printf(scratch, "%.*s::\"%.*s\"", DW_STR_ARGS(event->tool.type),
+                  DW_STR_ARGS(event->tool.id));
+    return dw_buf_str(scratch);
+}
+
+// A type holds no quote, so the name between the first and the last needs no escapes.
+static bool split_tool(struct dw_str text, struct dw_uid *tool)
+{
+    if (!dw_str_split(&text, '"', &tool->type) || !dw_str_ends(tool->type, DW_STR("Action::")) ||
+        !dw_str_ends(text, DW_STR("\"")))
+        return false;
+    tool->type.len -= strlen("::");
+    tool->id = (struct dw_str){ text.data, text.len - 1 };
+    return true;
+}
+
+bool dw_happening_set_action(struct dw_happening *event, struct dw_str text)
+{
+    for (event->action = 0; event->action < DW_ACTION_COUNT; event->action++) {
+        if (dw_str_equal(action_names[event->action], text))
+            return true;
+    }
+    event->action = DW_ACTION_MCP_CALL;
+    return split_tool(text, &event->tool);
+}
+
+struct dw_str dw_caller_field(struct dw_str action, struct dw_value input, const char *name)
+{
+    struct dw_uid tool;
+    return split_tool(action, &tool) ? DW_STR("") : dw_input_text(input, name);
 }
 
 static struct dw_value spell_request(char text[16], uint64_t request)
@@ -63,4 +94,6 @@ void dw_event_frame_fill(struct dw_event_frame *frame, const struct dw_happening
         .context = { .kind = DW_RECORD, .len = context_count, .fields = context },
         .logged = { .kind = DW_RECORD, .len = count, .fields = logged },
     };
+    if (happening->tool.type.len > 0)
+        frame->event.action = happening->tool;
 }

@@ -55,9 +55,13 @@ static void measure_term(struct dw_horizon *horizon, const struct dw_term *term,
 
 static bool names(const struct dw_cond *predicate, enum dw_action action, int kind)
 {
-    return predicate->kind == DW_COND_PREDICATE &&
-           dw_str_equal(predicate->action.id, dw_action_name(action)) &&
-           dw_str_is(predicate->event_kind, dw_entry_kind_name(kind));
+    if (predicate->kind != DW_COND_PREDICATE ||
+        !dw_str_is(predicate->event_kind, dw_entry_kind_name(kind)))
+        return false;
+    // The tools' own actions share the sight of `mcp:call`.
+    if (!dw_str_is(predicate->action.type, "Box::Action"))
+        return action == DW_ACTION_MCP_CALL;
+    return dw_str_equal(predicate->action.id, dw_action_name(action));
 }
 
 // Nested windows add up, since each is measured from where the outer one looks.

@@ -59,10 +59,8 @@ static bool keep_up(void *context)
 static bool keep_policy(struct dw_judge *judge, struct dw_policy *policy, struct dw_error *err)
 {
     struct dw_policy **slot = DW_PUSH(&judge->lifetime, judge->policies, judge->policy_count);
-    if (!slot) {
-        dw_policy_free(policy);
+    if (!slot) // Not freed, as the enforcer may already have borrowed it.
         return dw_fail_memory(err);
-    }
     *slot = policy;
     return true;
 }
@@ -105,8 +103,9 @@ static void free_judge(struct dw_judge *judge)
     for (size_t i = 0; i < judge->policy_count; i++)
         dw_policy_free(judge->policies[i]);
     dw_arena_free(&judge->lifetime);
-    struct dw_buf *scratch[] = { &judge->inputs[0], &judge->inputs[1], &judge->output, &judge->rule,
-                                 &judge->rule_text, &judge->reason,    &judge->because };
+    struct dw_buf *scratch[] = { &judge->inputs[0], &judge->inputs[1], &judge->output,
+                                 &judge->action,    &judge->rule,      &judge->rule_text,
+                                 &judge->reason,    &judge->because };
     for (size_t i = 0; i < DW_COUNT(scratch); i++)
         dw_buf_free(scratch[i]);
     free(judge);
@@ -124,7 +123,9 @@ struct dw_judge *dw_judge_open(struct dw_policy *policy, const struct dw_judge_o
     *judge = (struct dw_judge){ .lock = PTHREAD_MUTEX_INITIALIZER, .options = *options };
     if (!options->epoch)
         judge->options.epoch = &judge->own_epoch;
-    if (keep_policy(judge, policy, err) && start(judge, policy, err))
+    if (!keep_policy(judge, policy, err))
+        dw_policy_free(policy);
+    else if (start(judge, policy, err))
         return judge;
     free_judge(judge);
     return NULL;

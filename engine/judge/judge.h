@@ -49,6 +49,8 @@ struct dw_request {
     struct dw_str target;  // What a denial names: a path, `host:port`, `host:port/path`.
     int pid;               // The caller, or 0.
     bool granted;          // A grant covers it, which counts as a permit.
+    // Or NULL. With DW_ACTION_MCP_CALL: the tool's own action, whose `input` is its arguments.
+    const struct dw_uid *tool;
 };
 
 // What the judge needs to know a request again.

@@ -47,13 +47,13 @@ bool dw_happening_read(const struct dw_store *store, const struct dw_entry *entr
                        struct dw_arena *arena, struct dw_happening *out, struct dw_error *err)
 {
     *out = (struct dw_happening){
-        .action = dw_action_named(entry->action),
+
         .kind = (enum dw_entry_kind)entry->kind,
         .id = entry->id,
         .tick = entry->tick,
         .request = entry->request,
     };
-    if (out->action < DW_ACTION_COUNT && (uint64_t)entry->kind < DW_EVENT_KINDS &&
+    if (dw_happening_set_action(out, entry->action) && (uint64_t)entry->kind < DW_EVENT_KINDS &&
         entry->tick > 0 && entry->tick <= INT64_MAX / 2 &&
         dw_value_decode(arena, entry->input, &out->input) &&
         dw_value_decode(arena, entry->output, &out->output))
@@ -85,7 +85,7 @@ enum dw_effect dw_memory_feed_repeats(struct dw_memory *memory, struct dw_happen
     struct dw_event_frame frame;
     enum dw_effect first = dw_memory_feed(memory, event, &frame), effect = first;
     for (int64_t i = 1; i < count && dw_effect_changes_state(effect); i++)
-        effect = dw_memory_feed(memory, event, &frame);
+        effect = dw_memory_feed(memory, dw_happening_repeat(event, i), &frame);
     return first;
 }
 

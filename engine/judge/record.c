@@ -21,7 +21,7 @@ static bool is_denied(const struct dw_hearing *hearing)
 }
 
 // All but the values, the rule's name and the times.
-static struct dw_entry outline(const struct dw_judge *judge, const struct dw_hearing *hearing)
+static struct dw_entry outline(struct dw_judge *judge, const struct dw_hearing *hearing)
 {
     struct dw_entry entry = {
         .request = hearing->event.request,
@@ -29,7 +29,7 @@ static struct dw_entry outline(const struct dw_judge *judge, const struct dw_hea
         .kind = hearing->event.kind,
         .cause = hearing->ruling.cause,
         .flags = hearing->flags,
-        .action = dw_action_name(hearing->event.action),
+        .action = dw_happening_action(&hearing->event, &judge->action),
         .target = hearing->request->target,
     };
     if (is_denied(hearing)) {
@@ -57,13 +57,23 @@ static struct dw_str encode(struct dw_buf *scratch, struct dw_value value)
     return dw_buf_str(scratch);
 }
 
-// The engine may cite an observed event by its id, so only the others can be folded.
+// The engine may cite an observed event by its id, and their order matters to a replay.
+static int64_t fold_after(struct dw_judge *judge, const struct dw_hearing *first, bool observed)
+{
+    if (!observed)
+        return DW_FOLD_FREELY;
+    if (first->in_burst)
+        return judge->burst.first_id;
+    judge->burst.until = 0;
+    return DW_FOLD_NEVER;
+}
+
 int64_t dw_judge_record(struct dw_judge *judge, const struct dw_hearing *hearings, size_t count)
 {
     struct dw_entry entries[DW_NAMES_MAX];
     struct dw_str rule = name_rule(judge, hearings);
     struct dw_str output = encode(&judge->output, hearings->event.output);
-    bool whole = !judge->output.failed, fold = true, needs_sync = false;
+    bool whole = !judge->output.failed, observed = false, changed = false, needs_sync = false;
     for (size_t i = 0; i < count; i++) {
         const struct dw_hearing *hearing = &hearings[i];
         struct dw_entry *entry = &entries[i];
@@ -75,8 +85,9 @@ int64_t dw_judge_record(struct dw_judge *judge, const struct dw_hearing *hearing
         entry->output = output;
         entry->keep_until =
             dw_horizon_keep_until(&judge->memory.horizon, &hearing->event, hearing->effect);
-        whole &= !judge->inputs[i].failed;
-        fold &= hearing->effect == DW_EFFECT_NONE;
+        whole &= !judge->inputs[i].failed && entry->action.len > 0;
+        observed |= hearing->effect != DW_EFFECT_NONE;
+        changed |= dw_effect_changes_state(hearing->effect);
         needs_sync |= dw_effect_needs_sync(hearing->effect, hearing->event.action);
     }
     if (!whole) {
@@ -85,9 +96,12 @@ int64_t dw_judge_record(struct dw_judge *judge, const struct dw_hearing *hearing
         dw_journal_break(judge->journal, &err);
         return 0;
     }
-    int64_t id = dw_journal_add(judge->journal, entries, count, fold);
+    int64_t id =
+        dw_journal_add(judge->journal, entries, count, fold_after(judge, hearings, observed));
+    if (changed)
+        judge->changed_id = dw_journal_next_id(judge->journal) - 1;
     if (needs_sync)
-        dw_journal_owe_sync(judge->journal, dw_journal_next_id(judge->journal) - 1);
+        dw_journal_owe_sync(judge->journal, judge->changed_id);
     return id;
 }
 
@@ -108,7 +122,8 @@ static struct dw_value describe_witness(struct dw_store *store, struct dw_arena 
         fields[count++] = (struct dw_field){ DW_STR("action"), dw_string(entry.action) };
         fields[count++] = (struct dw_field){ DW_STR("target"), dw_string(entry.target) };
         fields[count++] =
-            (struct dw_field){ DW_STR("actor"), dw_string(dw_input_text(input, "actor")) };
+            (struct dw_field){ DW_STR("actor"),
+                               dw_string(dw_caller_field(entry.action, input, "actor")) };
     }
     return dw_record(fields, count);
 }
@@ -171,8 +186,8 @@ void dw_judge_announce(struct dw_judge *judge, const struct dw_hearing *hearing,
         return;
     struct dw_entry entry = outline(judge, hearing);
     entry.id = dw_journal_faulty(judge->journal, NULL) ? 0 : id;
-    struct dw_str actor = dw_input_text(hearing->event.input, "actor");
-    uint64_t key = dw_hash(name_rule(judge, hearing), hearing->event.action);
+    struct dw_str actor = dw_caller_field(entry.action, hearing->event.input, "actor");
+    uint64_t key = dw_hash(name_rule(judge, hearing), dw_hash(entry.action, 0));
     key = dw_hash(entry.target, dw_hash(actor, key));
     enum dw_muffling muffling = dw_muffler_offer(&judge->muffler, key, hearing->event.tick);
     if (muffling == DW_MUFFLER_SHOW)
@@ -190,5 +205,5 @@ void dw_judge_add_note(struct dw_judge *judge, const char *operation, const char
         .action = dw_str_of(operation),
         .target = dw_str_of(detail ? detail : ""),
     };
-    dw_journal_add(judge->journal, &note, 1, true);
+    dw_journal_add(judge->journal, &note, 1, DW_FOLD_FREELY);
 }

@@ -24,12 +24,14 @@ static struct dw_ruling decide(struct dw_memory *memory, struct dw_happening eve
 }
 
 static struct dw_ruling decide_act(struct stage *stage, const struct dw_entry *entry,
-                                   struct dw_happening event)
+                                   struct dw_happening event, int64_t repeat)
 {
     bool granted = entry->flags & DW_ENTRY_GRANTED;
+    event = dw_happening_repeat(event, repeat);
     if (!stage->waiting || !(entry->flags & DW_ENTRY_OTHER_NAME))
         return decide(&stage->memory, event, granted);
-    struct dw_ruling first = decide(&stage->memory, stage->first, stage->first_granted);
+    struct dw_ruling first =
+        decide(&stage->memory, dw_happening_repeat(stage->first, repeat), stage->first_granted);
     struct dw_ruling second = decide(&stage->memory, event, granted);
     return dw_ruling_outweighs(second, first) ? second : first;
 }
@@ -42,7 +44,7 @@ static bool rehearse_request(struct stage *stage, const struct dw_entry *entry,
     changed.count = 0;
     struct dw_ruling ruling = { 0 };
     for (int64_t i = 0; i < entry->count; i++) {
-        struct dw_ruling now = decide_act(stage, entry, event);
+        struct dw_ruling now = decide_act(stage, entry, event, i);
         if ((now.cause != DW_CAUSE_PERMITTED) != dw_entry_is_denial(entry) && changed.count++ == 0)
             ruling = now;
     }

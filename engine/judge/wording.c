@@ -102,7 +102,7 @@ void dw_word_explanation(struct dw_buf *out, const struct dw_entry *denial, stru
 {
     if (denial->flags & DW_ENTRY_LOG_ONLY)
         dw_buf_add_text(out, "log only, so let through: ");
-    dw_buf_add_str(out, denial->action);
+    add_clipped(out, denial->action, NAME_LIMIT);
     add_actor(out, actor);
     dw_buf_add_text(out, ": ");
     dw_buf_add_str(out, denial->reason);

@@ -18,7 +18,8 @@ static struct dw_entry *repeated(struct dw_batch *batch, uint32_t slot,
         return NULL;
     struct dw_entry *earlier = &batch->entries[slot - 1];
     for (size_t i = 0; i < count; i++) {
-        if (earlier[i].keep_until != 0 || !dw_entry_repeats(&earlier[i], &entries[i]))
+        if ((earlier[i].keep_until > 0) != (entries[i].keep_until > 0) ||
+            !dw_entry_repeats(&earlier[i], &entries[i]))
             return NULL;
     }
     return earlier;
@@ -50,13 +51,16 @@ static bool add_copy(struct dw_batch *batch, struct dw_entry entry)
 }
 
 int64_t dw_batch_add(struct dw_batch *batch, const struct dw_entry *entries, size_t count,
-                     bool fold)
+                     int64_t fold_after)
 {
     uint32_t *slot = slot_of(batch, entries);
-    struct dw_entry *earlier = fold ? repeated(batch, *slot, entries, count) : NULL;
-    if (earlier) {
-        for (size_t i = 0; i < count; i++)
+    struct dw_entry *earlier = repeated(batch, *slot, entries, count);
+    if (earlier && earlier->id > fold_after) {
+        for (size_t i = 0; i < count; i++) {
             earlier[i].count++;
+            if (entries[i].keep_until > earlier[i].keep_until)
+                earlier[i].keep_until = entries[i].keep_until;
+        }
         return earlier->id;
     }
     size_t first = batch->count;
@@ -66,8 +70,7 @@ int64_t dw_batch_add(struct dw_batch *batch, const struct dw_entry *entries, siz
             return 0;
         }
     }
-    if (fold)
-        *slot = (uint32_t)first + 1;
+    *slot = (uint32_t)first + 1;
     return entries->id;
 }
 

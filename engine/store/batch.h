@@ -13,10 +13,10 @@ struct dw_batch {
     uint32_t foldable[512];
 };
 
-// Adds records that belong together. With `fold`, if they repeat a run of records that no rule can
-// see, it only raises those counts. Returns the id of the first, or 0 if memory ran out.
+// Adds records that belong together. If they repeat a run of records with ids above `fold_after`,
+// it only raises those counts. Returns the id of the first, or 0 if memory ran out.
 DW_MUST_CHECK int64_t dw_batch_add(struct dw_batch *batch, const struct dw_entry *entries,
-                                   size_t count, bool fold);
+                                   size_t count, int64_t fold_after);
 size_t dw_batch_bytes(const struct dw_batch *batch);
 // Keeps a little memory for reuse.
 void dw_batch_clear(struct dw_batch *batch);

@@ -7,6 +7,20 @@ static const char tags[] = {
     [DW_DATETIME] = 't', [DW_DURATION] = 'u', [DW_IP] = 'i',
 };
 
+static bool fits_depth(struct dw_value value, int depth)
+{
+    bool fits = depth <= DW_CODEC_DEPTH_MAX;
+    size_t count = value.kind == DW_SET || value.kind == DW_RECORD ? value.len : 0;
+    for (size_t i = 0; fits && i < count; i++)
+        fits = fits_depth(value.kind == DW_SET ? value.items[i] : value.fields[i].value, depth + 1);
+    return fits;
+}
+
+bool dw_value_is_encodable(struct dw_value value)
+{
+    return fits_depth(value, 0);
+}
+
 static void put_number(struct dw_buf *out, uint64_t number)
 {
     uint8_t digits[10];

@@ -8,6 +8,8 @@
 
 enum { DW_CODEC_DEPTH_MAX = 64 };
 
+bool dw_value_is_encodable(struct dw_value value);
+
 // Null is no bytes at all. Nesting past the limit sets `out->failed`.
 void dw_value_encode(struct dw_buf *out, struct dw_value value);
 

@@ -161,7 +161,7 @@ static bool announce_work(struct dw_journal *journal)
 }
 
 int64_t dw_journal_add(struct dw_journal *journal, struct dw_entry *entries, size_t count,
-                       bool fold)
+                       int64_t fold_after)
 {
     for (size_t i = 0; i < count; i++) {
         entries[i].id = journal->next_id + (int64_t)i;
@@ -170,7 +170,7 @@ int64_t dw_journal_add(struct dw_journal *journal, struct dw_entry *entries, siz
     pthread_mutex_lock(&journal->queue_lock);
     struct dw_batch *batch = journal->incoming;
     size_t bytes = dw_batch_bytes(batch);
-    int64_t id = bytes < LIMIT_BYTES ? dw_batch_add(batch, entries, count, fold) : 0;
+    int64_t id = bytes < LIMIT_BYTES ? dw_batch_add(batch, entries, count, fold_after) : 0;
     if (id == journal->next_id)
         journal->next_id += (int64_t)count;
     bool can_wait = announce_work(journal) && bytes < FULL_BYTES;

@@ -21,10 +21,14 @@ void dw_journal_free(struct dw_journal *journal);
 // The id that the next record gets, unless it is folded.
 int64_t dw_journal_next_id(const struct dw_journal *journal);
 
-// Numbers the records, queues copies and returns the first one's id. With `fold`, repeats of queued
-// records only raise their counts. If they cannot be queued it gives 0, which is a fault for good.
+#define DW_FOLD_FREELY 0
+#define DW_FOLD_NEVER INT64_MAX
+
+// Numbers the records, queues copies and returns the first one's id. Repeats of queued records with
+// ids above `fold_after` only raise their counts. If they cannot be queued it gives 0, which is a
+// fault for good.
 int64_t dw_journal_add(struct dw_journal *journal, struct dw_entry *entries, size_t count,
-                       bool fold);
+                       int64_t fold_after);
 // For a record that was lost before it could be queued.
 void dw_journal_break(struct dw_journal *journal, const struct dw_error *cause);
 

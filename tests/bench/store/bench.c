@@ -66,8 +66,12 @@ static void act(struct dw_judge *judge, enum dw_action action, long count, bool 
     };
     struct dw_field status = { DW_STR("status"), dw_long(200) };
     struct dw_value output = dw_record(&status, 1);
-    struct dw_request request = { action, dw_record(fields, DW_COUNT(fields)), dw_str_of(path), 1,
-                                  action == DW_ACTION_FS_READ };
+    struct dw_request request = {
+        .action = action,
+        .input = dw_record(fields, DW_COUNT(fields)),
+        .target = dw_str_of(path),
+        .granted = action == DW_ACTION_FS_READ,
+    };
     for (long i = 0; i < count; i++) {
         if (distinct)
             path[snprintf(path, sizeof path, "/%ld", i)] = '/';

@@ -9,11 +9,8 @@
 #define PERMIT(name) "permit (principal, action == " ACTION(name) ", resource);\n"
 #define FORBID(id, name) "@id(\"" id "\") forbid (principal, action == " ACTION(name) ", resource) "
 #define READ_OF_ENV ACTION("fs:read") "::response{ input.path like \"*.env\" }"
-#define TAINT_POLICY                          \
-    PERMIT("net:connect")                     \
-    FORBID("taint", "net:connect")            \
-    "when temporal { ever " READ_OF_ENV " };" \
-    "\n"
+#define TAINT_RULE FORBID("taint", "net:connect") "when temporal { ever " READ_OF_ENV " };\n"
+#define TAINT_POLICY PERMIT("net:connect") TAINT_RULE
 #define WINDOW_POLICY     \
     PERMIT("net:connect") \
     FORBID("recent", "net:connect") "when temporal { formerly within 1h " READ_OF_ENV " };\n"

@@ -141,13 +141,13 @@ static void damage_at_random(struct box *box, int trials)
         do
             at = (size_t)rand_r(&seed) % files[victim].len;
         while (files[victim].data[at] == 0);
-        char bit = (char)(1 << rand_r(&seed) % 8);
-        files[victim].data[at] ^= bit;
+        char sound = files[victim].data[at];
+        files[victim].data[at] = (char)(sound ^ 1 << rand_r(&seed) % 8);
         for (size_t i = 0; i < DW_COUNT(paths); i++) {
             bool cut = i == victim && trial % 10 >= 8;
             put_file(paths[i], (struct dw_str){ files[i].data, cut ? at : files[i].len });
         }
-        files[victim].data[at] ^= bit;
+        files[victim].data[at] = sound;
 
         if (!box_try_start(box, TAINT_POLICY))
             refused++;

@@ -47,6 +47,12 @@ BOX_TEST(new_rules_see_the_stored_history_and_say_what_it_lacks)
     assert_true(box_connect(box, "a.test"));
     assert_false(box_connect(box, "a.test"));
 
+    box_start(box,
+              FORBID("ids",
+                     "fs:write") "when temporal { (count for (id: String). where formerly within "
+                                 "1h " ACTION("net:connect") "::request{ requestId: id }) == 5 };");
+    assert_false(box_write(box, "/p/out"));
+
     box_start(box, TAINT_POLICY);
     assert_contains(dw_judge_caveat(box->judge), "lacks the reads");
     assert_true(box_connect(box, "a.test"));
@@ -141,6 +147,28 @@ BOX_TEST(retention_by_size_keeps_a_window_until_it_has_passed)
     struct dw_store_audit audit;
     assert_true(box_verify(box, &audit));
     assert_true(audit.pruned > 10000);
+}
+
+BOX_TEST(a_running_box_prunes_and_takes_snapshots_by_itself)
+{
+    box->options.limits.max_bytes = 256 << 10;
+    box_start(box, TAINT_POLICY);
+    assert_true(box_read(box, "/p/.env"));
+    write_many(box, 11000);
+    let_time_pass(60 * DW_SECOND);
+    assert_false(box_connect(box, "a.test"));
+    struct dw_store_audit audit = { 0 };
+    for (int i = 0; i < 500 && audit.pruned < 20000; i++) {
+        usleep(50000);
+        assert_true(box_verify(box, &audit));
+    }
+    assert_true(audit.pruned >= 20000);
+
+    struct dw_store *store = dw_store_open(box->dir, DW_STORE_READ, &box->err);
+    struct dw_value snapshot;
+    assert_true(dw_store_get(store, "snapshot", &box->arena, &snapshot, &box->err));
+    dw_store_close(store);
+    assert_true(dw_record_get(snapshot, DW_STR("id")).number > 20000);
 }
 
 TEST(the_horizon_adds_nested_windows_and_knows_who_sees_everything)
@@ -250,9 +278,12 @@ static void compare_with_undisturbed(struct box *box, struct box *calm, const ch
         let_time_pass(rand_r(&seed) % 3 * 1000 * DW_SECOND);
         enum dw_action action = actions[rand_r(&seed) % 3];
         const char *target = paths[rand_r(&seed) % 4];
-        bool allowed = box_do(calm, action, target);
-        if (box_do(box, action, target) != allowed)
-            fail_msg("step %d differs under %s", step, policy);
+        bool allowed = true;
+        for (int tries = roll % 4 ? 1 : 4; tries > 0; tries--) {
+            allowed = box_do(calm, action, target);
+            if (box_do(box, action, target) != allowed)
+                fail_msg("step %d differs under %s", step, policy);
+        }
         denials += !allowed;
     }
     assert_in_range(denials, 1, (uint64_t)steps - 1);
@@ -266,6 +297,7 @@ TEST(restarts_reloads_and_retention_change_no_verdict)
     static const char *const policies[] = {
         WINDOW_POLICY,
         PERMIT("net:connect") BUDGET_RULE(2),
+        PERMIT("net:connect") BUDGET_RULE(5),
         DENY_WRITE("ever " SAME_PATH("fs:read")),
         DENY_WRITE("previous within 1h " READ_OF_ENV),
         DENY_WRITE("!" ACTION("net:connect") "::response{} since within 2h " SAME_PATH("fs:read")),
@@ -292,6 +324,7 @@ int main(void)
         BOX_CASE(a_reset_clears_one_rule_or_all_for_good),
         BOX_CASE(retention_by_age_keeps_what_a_rule_can_see),
         BOX_CASE(retention_by_size_keeps_a_window_until_it_has_passed),
+        BOX_CASE(a_running_box_prunes_and_takes_snapshots_by_itself),
         cmocka_unit_test(the_horizon_adds_nested_windows_and_knows_who_sees_everything),
         BOX_CASE(a_rehearsal_lists_just_the_decisions_that_would_change),
         cmocka_unit_test(restarts_reloads_and_retention_change_no_verdict),

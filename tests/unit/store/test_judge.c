@@ -180,6 +180,35 @@ BOX_TEST(a_burst_of_one_denial_is_folded_and_shown_once)
     assert_in_range(box->explained, 1, 1 + (uint64_t)(elapsed / (10 * DW_SECOND)));
 }
 
+BOX_TEST(a_denied_attempt_that_a_rule_already_knows_is_folded_too)
+{
+    box_start(box,
+              FORBID("no", "fs:read") ";" FORBID(
+                  "tried", "fs:write") "when temporal { ever " ACTION("fs:read") "::request{} };");
+    assert_false(box_read(box, "/p/.env"));
+    assert_int_equal(box_log(box).count, 1);
+    for (int i = 0; i < 1000; i++)
+        assert_false(box_read(box, "/p/other"));
+    assert_false(box_write(box, "/p/out"));
+    assert_contains(box->verdict.denial, "Earlier: fs:read on '/p/.env'");
+    box_stop(box);
+    assert_in_range(box_log(box).count, 3, 50);
+}
+
+BOX_TEST(retries_against_a_budget_are_folded_and_still_counted)
+{
+    box_start(box, PERMIT("net:connect") BUDGET_RULE(2));
+    for (int i = 0; i < 3000; i++) {
+        assert_true(box_write(box, "/p/unobserved"));
+        assert_int_equal(box_connect(box, "a.test"), i < 2);
+    }
+    assert_contains(box->verdict.denial, "Earlier: net:connect on 'a.test'");
+    box_start(box, PERMIT("net:connect") BUDGET_RULE(3001) TAINT_RULE);
+    assert_in_range(box_log(box).count, 5, 300);
+    assert_true(box_connect(box, "a.test"));
+    assert_false(box_connect(box, "a.test"));
+}
+
 BOX_TEST(a_flood_of_different_denials_is_cut_short_only_on_the_terminal)
 {
     box_start(box, "");
@@ -350,6 +379,8 @@ int main(void)
         BOX_CASE(an_observed_read_is_written_first_and_synced_before_the_network),
         BOX_CASE(batched_records_reach_the_disk_by_themselves),
         BOX_CASE(a_burst_of_one_denial_is_folded_and_shown_once),
+        BOX_CASE(a_denied_attempt_that_a_rule_already_knows_is_folded_too),
+        BOX_CASE(retries_against_a_budget_are_folded_and_still_counted),
         BOX_CASE(a_flood_of_different_denials_is_cut_short_only_on_the_terminal),
         BOX_CASE(of_two_names_either_permit_is_enough_and_either_forbid_denies),
         BOX_CASE(a_refusal_is_logged_but_is_no_event),
