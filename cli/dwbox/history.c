@@ -20,7 +20,7 @@ static bool check_rule(const struct dw_plan *plan, const char *rule, struct dw_e
 {
     if (plan->policy_files.count == 0)
         return dw_fail(err, 0, "name the policy that holds the rule `%s` with --policy", rule);
-    dw_autopolicy struct dw_policy *policy = dw_load_policy_files(plan->policy_files);
+    dw_autopolicy struct dw_policy *policy = dw_load_policy_files(plan, plan->policy_files);
     if (!policy)
         return dw_fail(err, 0, "the policy did not load");
     return dw_policy_can_reset(policy, rule, err);

@@ -17,6 +17,7 @@ enum {
 
 struct listing {
     const struct dw_log_options *options;
+    const struct dw_plan *plan;
     struct dw_store *store;
     struct dw_arena values;
     struct dw_buf out;
@@ -130,7 +131,7 @@ static bool list_change(void *context, const struct dw_entry *entry, enum dw_cau
 static bool replay(struct listing *listing, struct dw_error *err)
 {
     const char *file = listing->options->replay;
-    struct dw_policy *policy = dw_load_policy_files((struct dw_strings){ &file, 1 });
+    struct dw_policy *policy = dw_load_policy_files(listing->plan, (struct dw_strings){ &file, 1 });
     if (!policy)
         return dw_fail(err, 0, "the policy '%s' did not load", file);
     struct dw_rehearsal rehearsal = { .changed = list_change, .context = listing };
@@ -162,12 +163,12 @@ static bool verify(struct listing *listing, struct dw_error *err)
     return dw_print(&listing->out, err);
 }
 
-static bool show(struct listing *listing, const char *box_dir, struct dw_error *err)
+static bool show(struct listing *listing, struct dw_error *err)
 {
     const struct dw_log_options *options = listing->options;
     if (options->format == DW_LOG_CSV)
         dw_log_csv_header(&listing->out, options->replay != NULL);
-    while (!(listing->store = dw_store_open(box_dir, DW_STORE_READ, err))) {
+    while (!(listing->store = dw_store_open(listing->plan->box_dir, DW_STORE_READ, err))) {
         if (err->code != DW_STORE_ABSENT || options->verify || options->replay)
             return false;
         if (!options->follow) {
@@ -192,8 +193,8 @@ int dw_command_log(int argc, char **argv)
     if (!plan)
         return dw_refuse(&err);
 
-    struct listing listing = { .options = &options };
-    bool ok = show(&listing, plan->box_dir, &err);
+    struct listing listing = { .options = &options, .plan = plan };
+    bool ok = show(&listing, &err);
     dw_store_close(listing.store);
     dw_arena_free(&listing.values);
     dw_buf_free(&listing.out);

@@ -36,10 +36,10 @@ int dw_limit_operands(int argc, char **argv, int most)
     return DW_EXIT_USAGE;
 }
 
-struct dw_policy *dw_load_policy_files(struct dw_strings files)
+struct dw_policy *dw_load_policy_files(const struct dw_plan *plan, struct dw_strings files)
 {
     dw_autobuf struct dw_buf findings = { 0 };
-    struct dw_policy *policy = dw_policy_read_files(files, &findings);
+    struct dw_policy *policy = dw_policy_read_files(plan, files, &findings);
     if (!policy)
         fputs(dw_buf_text(&findings), stderr);
     return policy;

@@ -42,7 +42,7 @@ static inline void dw_plan_release(struct dw_plan **plan)
 #define dw_autobox DW_CLEANUP(dw_plan_release)
 
 // Prints the findings if it does not load.
-struct dw_policy *dw_load_policy_files(struct dw_strings files);
+struct dw_policy *dw_load_policy_files(const struct dw_plan *plan, struct dw_strings files);
 
 // Writes to stdout and empties `out`.
 DW_MUST_CHECK bool dw_print(struct dw_buf *out, struct dw_error *err);

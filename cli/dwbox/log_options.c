@@ -30,6 +30,8 @@ static const char help[] =
     "      --replay FILE     list the recorded decisions that this policy would "
     "change\n\n" DW_BOX_HELP;
 
+enum { MICROSECOND = 1000 };
+
 enum {
     JSON = DW_OPTION_OWN,
     CSV,
@@ -78,7 +80,20 @@ static int64_t nanoseconds_of(int64_t milliseconds)
 {
     if (milliseconds < 0)
         return 0;
-    return milliseconds > INT64_MAX / DW_MILLISECOND ? INT64_MAX : milliseconds * DW_MILLISECOND;
+    int64_t most = INT64_MAX / DW_MILLISECOND - 1;
+    return (milliseconds < most ? milliseconds : most) * DW_MILLISECOND;
+}
+
+// Cedar's times stop at milliseconds, and the log's at microseconds. This moves the digits between
+// from `text` to the result.
+static int64_t take_microseconds(char *text)
+{
+    char *point = strchr(text, '.');
+    if (!point || strspn(point + 1, "0123456789") != 6)
+        return 0;
+    int64_t microseconds = strtoll(point + 4, NULL, 10);
+    memmove(point + 4, point + 7, strlen(point + 7) + 1);
+    return microseconds;
 }
 
 static bool parse_moment(const char *text, int64_t *out)
@@ -89,9 +104,11 @@ static bool parse_moment(const char *text, int64_t *out)
         *out = dw_clock_wall() - nanoseconds_of(value.number);
         return value.number >= 0;
     }
-    if (!dw_extension_parse(DW_DATETIME, dw_str_of(text), &unused, &value))
+    dw_autofree char *coarse = strdup(text);
+    int64_t microseconds = coarse ? take_microseconds(coarse) : 0;
+    if (!coarse || !dw_extension_parse(DW_DATETIME, dw_str_of(coarse), &unused, &value))
         return false;
-    *out = nanoseconds_of(value.number);
+    *out = nanoseconds_of(value.number) + microseconds * MICROSECOND;
     return true;
 }
 
@@ -223,7 +240,7 @@ bool dw_log_selects(const struct dw_log_options *options, const struct dw_log_re
     bool replayed = record->new_cause != DW_CAUSE_NONE;
     bool denied = replayed ? record->new_cause != DW_CAUSE_PERMITTED : dw_entry_is_denial(entry);
     return (denied || !options->denied) && entry->time >= options->since &&
-           entry->time <= options->until &&
+           entry->time - entry->time % MICROSECOND <= options->until &&
            matches(options->kind, dw_str_of(dw_entry_kind_name(entry->kind))) &&
            matches(options->action, entry->action) && matches(options->target, entry->target) &&
            matches(options->actor, record->actor) && matches(options->sandbox, record->sandbox) &&

@@ -2,6 +2,7 @@
 #include "cli/dwbox/log_record.h"
 
 #include "base/text.h"
+#include "engine/judge/event.h"
 #include "engine/judge/wording.h"
 #include "engine/store/codec.h"
 
@@ -15,8 +16,8 @@ bool dw_log_record_read(const struct dw_store *store, const struct dw_entry *ent
         return arena->failed ? dw_fail_memory(err) : dw_store_reject(store, entry->id, err);
     if (out->because.kind != DW_SET)
         out->because = (struct dw_value){ .kind = DW_SET };
-    out->actor = dw_input_text(out->input, "actor");
-    out->sandbox = dw_input_text(out->input, "sandbox");
+    out->actor = dw_caller_field(entry->action, out->input, "actor");
+    out->sandbox = dw_caller_field(entry->action, out->input, "sandbox");
     return true;
 }
 
@@ -53,7 +54,7 @@ static void add_particulars(struct dw_buf *out, const struct dw_log_record *reco
     struct dw_value operation = dw_record_get(record->input, DW_STR("operation"));
     if (operation.kind == DW_ENTITY)
         add_part(out, " (", operation.uid->id, ")");
-    add_part(out, " (", dw_input_text(record->input, "method"), ")");
+    add_part(out, " (", dw_caller_field(record->entry->action, record->input, "method"), ")");
     struct dw_value status = dw_record_get(record->output, DW_STR("status"));
     if (status.kind == DW_LONG)
         dw_buf_printf(out, " status %lld", (long long)status.number);

@@ -218,7 +218,7 @@ static int run_plan(const struct dw_plan *plan, const struct request *request)
     for (size_t i = 0; i < plan->notes.count; i++)
         dw_report("note", "%s", plan->notes.items[i]);
     dw_autobuf struct dw_buf findings = { 0 };
-    struct dw_policy *policy = dw_policy_read_files(plan->policy_files, &findings);
+    struct dw_policy *policy = dw_policy_read_files(plan, plan->policy_files, &findings);
     (void)!dw_fd_write(STDERR_FILENO, dw_buf_str(&findings));
     if (!policy) {
         dw_report("error", "the policy did not load, so nothing was started");

@@ -4,14 +4,14 @@
 // adds no file: a reload reads again the files that the run started with.
 #pragma once
 
+#include "config/plan.h"
 #include "engine/judge/judge.h"
 
 struct dw_control;
 
 // All of it is borrowed until dw_control_stop.
 struct dw_control_options {
-    const char *box_dir;
-    struct dw_strings policy_files;
+    const struct dw_plan *plan;
     const struct dw_policy *policy; // The one that the run started with.
     struct dw_judge *judge;
     // Runs on the control thread before the swap. False refuses a policy that needs a wider view

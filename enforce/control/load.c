@@ -1,6 +1,10 @@
 #include "enforce/control/load.h"
 
-struct dw_policy *dw_policy_read_files(struct dw_strings files, struct dw_buf *findings)
+#include "lang/box/tools.h"
+#include "lang/lint/lint.h"
+
+struct dw_policy *dw_policy_read_files(const struct dw_plan *plan, struct dw_strings files,
+                                       struct dw_buf *findings)
 {
     dw_autoarena struct dw_arena arena = { 0 };
     dw_autodiags struct dw_diags diags = { 0 };
@@ -10,7 +14,11 @@ struct dw_policy *dw_policy_read_files(struct dw_strings files, struct dw_buf *f
         sources[i] = dw_source_read(&arena, files.items[i], &diags);
         read = sources[i] != NULL;
     }
-    struct dw_policy *policy = read ? dw_policy_load_box(sources, files.count, &diags) : NULL;
+    struct dw_tools tools = { .namespaces = plan->mcp_namespaces };
+    struct dw_policy *policy =
+        read ? dw_policy_load_tools(sources, files.count, &tools, &diags) : NULL;
+    if (policy && !dw_lint_load(policy, plan->home, &diags))
+        dw_policy_free(dw_steal(&policy));
     dw_diags_print(findings, &diags);
     return policy;
 }

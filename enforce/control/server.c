@@ -37,12 +37,13 @@ static bool reads_guarded_files(const struct dw_policy *policy, const struct dw_
 static bool swap_policy(const struct dw_control_options *options, const char *file,
                         struct dw_buf *findings, struct dw_error *err)
 {
-    if (options->policy_files.count == 0)
+    struct dw_strings files = options->plan->policy_files;
+    if (files.count == 0)
         return dw_fail(err, 0, "the box was started without a policy file");
-    if (file && !dw_strings_contain(options->policy_files, file))
+    if (file && !dw_strings_contain(files, file))
         return dw_fail(err, 0, "the box was not started with '%s': edit '%s' instead", file,
-                       options->policy_files.items[options->policy_files.count - 1]);
-    dw_autopolicy struct dw_policy *policy = dw_policy_read_files(options->policy_files, findings);
+                       files.items[files.count - 1]);
+    dw_autopolicy struct dw_policy *policy = dw_policy_read_files(options->plan, files, findings);
     if (!policy)
         return dw_fail(err, 0, "it did not load");
     return reads_guarded_files(policy, options->policy, err) &&
@@ -126,7 +127,7 @@ static void *listen_for_requests(void *context)
 static bool open_socket(struct dw_control *control, struct dw_error *err)
 {
     struct sockaddr_un address;
-    control->folder_fd = dw_control_locate(control->options.box_dir, &address);
+    control->folder_fd = dw_control_locate(control->options.plan->box_dir, &address);
     if (control->folder_fd >= 0) {
         unlinkat(control->folder_fd, DW_CONTROL_SOCKET, 0); // A killed run leaves its own behind.
         control->listen_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
@@ -135,7 +136,7 @@ static bool open_socket(struct dw_control *control, struct dw_error *err)
         bind(control->listen_fd, (const struct sockaddr *)&address, sizeof address) != 0 ||
         listen(control->listen_fd, BACKLOG) != 0)
         return dw_fail(err, errno, "make the control socket in '%s/private'",
-                       control->options.box_dir);
+                       control->options.plan->box_dir);
     int result = dw_thread_start(&control->thread, listen_for_requests, control);
     return result == 0 || dw_fail(err, result, "start the control thread");
 }

@@ -205,8 +205,7 @@ static bool start(struct dw_run *run, struct dw_policy *policy, struct dw_error 
         !become_supervisor(run, err))
         return false;
 
-    struct dw_control_options control = { run->plan->box_dir, run->plan->policy_files, policy,
-                                          run->host.judge,    dw_run_accepts,          run };
+    struct dw_control_options control = { run->plan, policy, run->host.judge, dw_run_accepts, run };
     run->control = dw_control_start(&control, err);
     return run->control && connect_gateway(run, err);
 }
