@@ -4,7 +4,6 @@ import json
 import re
 
 import pytest
-
 from harness import ANY_PROGRAM, DWBOX, DWCHECK, output
 from mocks import Mocks
 
