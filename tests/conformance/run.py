@@ -21,7 +21,7 @@ OVERTURNED = {
     "0899_cross_scope_decimal_no_match_t1": "must be of type Drupe::",
 }
 REFUSED_BY_BOX = {
-    "duplicate-id": "@id",
+    "duplicate-id": "two rules have the id",
     # Enrichment is in no release of Box.
     "enrichment": "enrichment",
 }
