@@ -57,10 +57,16 @@ static bool allow_view(int ruleset, const struct dw_view *view, uint64_t handled
     allow_streams(ruleset, handled, may_write);
     if (!allow_path(ruleset, "/", READ))
         return false;
-    for (size_t i = 0; may_write && i < view->mount_count; i++) {
+    // The kernel searches upwards for a rule at every open, so the big trees get their own.
+    for (size_t i = 0; i < view->mount_count; i++) {
         const struct dw_mount *mount = &view->mounts[i];
-        uint64_t access = CHANGE & handled & (mount->directory ? ~UINT64_C(0) : FOR_FILES);
-        if (mount->writable && !allow_path(ruleset, mount->box, access))
+        bool changes = may_write && mount->writable;
+        bool big = mount->kind == DW_MOUNT_HOST && mount->directory &&
+                   strncmp(mount->box, "/etc/", 5) != 0;
+        uint64_t access = handled & (changes ? READ | CHANGE : READ);
+        if (!mount->directory)
+            access &= FOR_FILES;
+        if ((changes || big) && !allow_path(ruleset, mount->box, access))
             return false;
     }
     for (size_t i = 0; i < view->entry_count; i++) {
@@ -77,7 +83,8 @@ bool dw_landlock_confine(const struct dw_view *view, struct dw_error *err)
     if (version == 0)
         return false;
     struct ruleset attributes = { .files = READ | CHANGE | MAKE_DEVICE };
-    if (version < DW_LANDLOCK_TRUNCATES)
+    // Guarding truncation makes each open search to the root, and the hooks trap it anyway.
+    if (version < DW_LANDLOCK_TRUNCATES || (view->hooks & DW_HOOK_CHANGES))
         attributes.files &= ~(uint64_t)TRUNCATE;
     if (version >= DW_LANDLOCK_SCOPES)
         attributes.scoped = SCOPE_ABSTRACT_SOCKETS_AND_SIGNALS;

@@ -30,5 +30,7 @@ dw_hook_function dw_hook_chdir;    // directory, path
 
 dw_hook_function dw_hook_exec; // directory, path, arguments, environment, flags
 
+dw_hook_function dw_hook_affinity; // whether it sets one
+
 dw_hook_function dw_hook_connect; // socket, address, length
 dw_hook_function dw_hook_bind;    // socket, address, length

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "enforce/hooks/exec.h"
+#include "enforce/hooks/hooks.h"
 #include "enforce/hooks/sockets.h"
 #include "enforce/hooks/table.h"
 #include "enforce/hooks/tracer.h"
@@ -46,6 +47,8 @@ static void serve_call(struct dw_sandbox *sandbox, struct dw_arena *arena)
         // It is making another call, so an exec that was allowed must have failed.
         dw_exec_abandon(call.task);
         call.task->interrupted = false;
+        if (trap->hook == dw_hook_open)
+            dw_closeness_note_call(&sandbox->host->closeness, call.task->tid);
         dw_trap_arguments(trap, raw, &call);
         result = trap->hook(&call);
     }
@@ -123,8 +126,14 @@ static void serve_until_empty(struct dw_host *host, int children)
     };
     for (bool tracing = true; tracing || host->agent->waits || host->agent->next;) {
         bool ticking = gather_sources(&loop);
-        if (poll(loop.sources, loop.source_count, ticking ? DW_WAIT_TICK_MS : -1) < 0)
+        int patience = host->closeness.holding ? DW_CLOSENESS_PAUSE_MS
+                       : ticking               ? DW_WAIT_TICK_MS
+                                               : -1;
+        int ready = poll(loop.sources, loop.source_count, patience);
+        if (ready < 0)
             continue;
+        if (ready == 0 || loop.sources[CHILDREN].revents || loop.sources[JOBS].revents)
+            dw_closeness_release(&host->closeness);
         if (loop.sources[CHILDREN].revents) {
             struct signalfd_siginfo ignored[2];
             (void)!read(children, ignored, sizeof ignored);
@@ -163,6 +172,9 @@ bool dw_host_serve(struct dw_host *host, struct dw_error *err)
         dw_sandbox_end(host->agent, 0);
         raise(SIGCHLD);
     }
+    // A sibling's affinity calls are trapped whenever the agent's are.
+    if (host->agent->view->hooks & (DW_HOOK_READS | DW_HOOK_CHANGES))
+        dw_closeness_start(&host->closeness);
     dw_host_run_jobs(host);
     if (children >= 0)
         serve_until_empty(host, children);

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 
+#include "enforce/hooks/closeness.h"
 #include "enforce/hooks/host.h"
 #include "enforce/hooks/sandbox.h"
 #include "enforce/hooks/task.h"
@@ -33,6 +34,7 @@ struct dw_host {
     struct dw_task *tasks;
     struct dw_standin *standins;
     uint64_t last_id;
+    struct dw_closeness closeness;
 
     // Work that other threads hand in.
     pthread_mutex_t lock;

@@ -84,6 +84,12 @@ bool dw_sandbox_create(struct dw_sandbox *sandbox, const struct dw_process_plan 
     spec->limits = sandbox->limits;
     spec->open_files = host->open_files;
     spec->host_network = sandbox->host_network;
+    // Nothing else would keep the box from truncating the file behind its standard input.
+    int landlock_version = dw_landlock_version(err);
+    if (landlock_version == 0)
+        return false;
+    if (landlock_version < DW_LANDLOCK_TRUNCATES)
+        sandbox->view->hooks |= DW_HOOK_CHANGES;
     dw_autoarena struct dw_arena arena = { 0 };
     if (!make_command_line(sandbox, process, arguments, &arena, spec))
         return dw_fail_memory(err);

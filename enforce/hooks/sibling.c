@@ -86,6 +86,7 @@ static bool build(struct dw_sandbox *sandbox, const struct dw_sibling *sibling,
 static void start(struct dw_host *host, void *argument)
 {
     struct start_order *order = argument;
+    dw_closeness_release(&host->closeness); // Or the new init would inherit the hold.
     size_t count;
     struct dw_sandbox *sandbox;
     LL_COUNT(host->agent, sandbox, count);

@@ -46,6 +46,8 @@ const struct dw_trap dw_traps[] = {
     { SYS_readlinkat, DW_HOOK_READ_LINK, dw_hook_readlink, { A0, A1, A2, A3 }, false },
     { SYS_chdir, DW_HOOK_CHANGE_DIR, dw_hook_chdir, { CWD, A0 }, false },
     { SYS_fchdir, DW_HOOK_CHANGE_DIR, dw_hook_chdir, { A0 }, true },
+    { SYS_sched_getaffinity, OPENS, dw_hook_affinity, { false }, false },
+    { SYS_sched_setaffinity, OPENS, dw_hook_affinity, { true }, false },
 #ifdef __x86_64__ // arm64 has only the forms above.
     { SYS_open, OPENS, dw_hook_open, { CWD, A0, A1, A2 }, false },
     { SYS_creat, CHANGES, dw_hook_open, { CWD, A0, O_CREAT | O_WRONLY | O_TRUNC, A1 }, false },

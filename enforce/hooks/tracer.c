@@ -46,6 +46,7 @@ static struct dw_task *meet(struct dw_host *host, pid_t tid)
         dw_task_remove(&host->tasks, task);
         return NULL;
     }
+    dw_closeness_note_newcomer(&host->closeness, tid);
     task->sandbox->task_count++;
     dw_limits_count_task(task->sandbox, tid);
     return task;
