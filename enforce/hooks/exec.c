@@ -24,7 +24,9 @@ static const char *bare_name(struct launch *launch, const struct dw_lookup *look
                              const struct dw_target *file, bool *system)
 {
     DW_TARGET(entry);
-    struct dw_lookup unfollowed = { lookup->directory, lookup->path, DW_ENTRY, 0 };
+    struct dw_lookup unfollowed = { .directory = lookup->directory,
+                                    .path = lookup->path,
+                                    .flags = DW_ENTRY };
     const struct dw_target *named = file;
     if (lookup->path[0] != '\0' && dw_resolve(launch->call, &unfollowed, &entry) == 0 &&
         !dw_path_within(entry.path, "/proc") && !dw_path_within(entry.path, "/dev"))
@@ -35,8 +37,10 @@ static const char *bare_name(struct launch *launch, const struct dw_lookup *look
     // Between the two lookups a symlink on the way may have been turned elsewhere.
     DW_TARGET(again);
     if (named != file &&
-        (dw_resolve(launch->call, &(struct dw_lookup){ AT_FDCWD, named->path, DW_FOLLOW, 0 },
-                    &again) != 0 ||
+        (dw_resolve(
+             launch->call,
+             &(struct dw_lookup){ .directory = AT_FDCWD, .path = named->path, .flags = DW_FOLLOW },
+             &again) != 0 ||
          strcmp(again.path, file->path) != 0))
         return NULL;
     *system = file->place.mount && file->place.mount->system;
@@ -119,7 +123,9 @@ static int ask_loaded(struct launch *launch, struct dw_strings arguments)
     size_t first = dw_program_loaded_argument(arguments);
     if (first == 0)
         return 0;
-    struct dw_lookup lookup = { AT_FDCWD, arguments.items[first], DW_FOLLOW, 0 };
+    struct dw_lookup lookup = { .directory = AT_FDCWD,
+                                .path = arguments.items[first],
+                                .flags = DW_FOLLOW };
     DW_TARGET(file);
     // The loader would search for a bare name in ways that we cannot follow.
     int result = strlen(lookup.path) < PATH_MAX && strchr(lookup.path, '/')
@@ -159,7 +165,7 @@ static int follow_interpreters(struct launch *launch, struct dw_program program,
                            strcmp(program.interpreter, "/usr/bin/env") == 0;
         launch->exec->wanted_interpreter = through_env ? launch->exec->arguments.items[1] : NULL;
         path = program.interpreter;
-        *lookup = (struct dw_lookup){ AT_FDCWD, path, DW_FOLLOW, 0 };
+        *lookup = (struct dw_lookup){ .directory = AT_FDCWD, .path = path, .flags = DW_FOLLOW };
         int result = dw_resolve(launch->call, lookup, image);
         if (result == 0)
             result = dw_program_inspect(launch->call, image, &program);
@@ -213,8 +219,9 @@ static int ask_script(struct launch *launch, const struct dw_lookup *lookup,
 static int find_directory(struct launch *launch)
 {
     DW_TARGET(cwd);
-    int result =
-        dw_resolve(launch->call, &(struct dw_lookup){ AT_FDCWD, "", DW_ALLOW_EMPTY, 0 }, &cwd);
+    int result = dw_resolve(
+        launch->call,
+        &(struct dw_lookup){ .directory = AT_FDCWD, .path = "", .flags = DW_ALLOW_EMPTY }, &cwd);
     if (result < 0)
         return result;
     struct dw_arena *arena = &launch->exec->arena;
@@ -263,8 +270,9 @@ int64_t dw_hook_exec(struct dw_call *call)
     if (!launch.exec)
         return -ENOMEM;
     call->task->pending = launch.exec;
-    result =
-        judge(&launch, &(struct dw_lookup){ (int)call->args[0], path, dw_resolve_flags(flags), 0 });
+    result = judge(&launch, &(struct dw_lookup){ .directory = (int)call->args[0],
+                                                 .path = path,
+                                                 .flags = dw_resolve_flags(flags) });
     if (result == 0)
         return DW_CONTINUE;
     dw_exec_abandon(call->task);

@@ -15,6 +15,7 @@
 struct dw_host {
     // Set before the thread starts.
     const struct dw_plan *plan;
+    const struct dw_policy *first_policy;
     struct dw_sandbox *agent; // Siblings follow it in its list.
     const struct dw_service *services;
     const struct dw_offer *offers; // One for each service.

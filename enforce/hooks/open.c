@@ -60,7 +60,8 @@ static int resolve_callers_terminal(struct dw_call *call, struct dw_target *targ
         field = strchr(field + 1, ' ');
     dev_t terminal = field ? strtoul(field, NULL, 10) : 0;
     snprintf(text, sizeof text, "/dev/pts/%u", minor(terminal));
-    int result = dw_resolve(call, &(struct dw_lookup){ AT_FDCWD, text, 0, 0 }, target);
+    int result =
+        dw_resolve(call, &(struct dw_lookup){ .directory = AT_FDCWD, .path = text }, target);
     return result == 0 && target->status.st_rdev == terminal ? 0 : -ENXIO;
 }
 
@@ -108,6 +109,8 @@ static int open_existing(struct opening *opening, struct dw_target *target)
     if (result < 0)
         return result;
 
+    if (target->opened)
+        return hand_over(opening, dw_steal_fd(&target->fd));
     flags = (flags & ~(O_NOFOLLOW | (flags & O_CREAT ? O_CREAT | O_EXCL : 0))) | O_NOCTTY;
     if (S_ISFIFO(mode) && !(flags & O_NONBLOCK) && target->origin != DW_NAMELESS) {
         result = dw_act_end(act, DW_DESCRIPTOR_ISSUED, 0);
@@ -168,13 +171,19 @@ static int64_t open_with(struct dw_call *call, int flags, mode_t mode, uint64_t 
         return result;
     struct opening opening = {
         .act = { .call = call },
-        .lookup = { (int)call->args[0], path, flags & O_NOFOLLOW ? 0 : DW_FOLLOW, limits },
+        .lookup = { .directory = (int)call->args[0],
+                    .path = path,
+                    .flags = flags & O_NOFOLLOW ? 0 : DW_FOLLOW,
+                    .limits = limits },
         .flags = flags,
         .mode = mode & ALLPERMS,
     };
     DW_TARGET(target);
     if ((flags & O_CREAT) && !(flags & O_PATH))
         return flags & (O_DIRECTORY | TMPFILE_BIT) ? -EINVAL : open_or_create(&opening, &target);
+    // Tools that walk a tree open this way, and save a second lookup.
+    if (!writes(flags) && (flags & (O_DIRECTORY | O_NONBLOCK)) && !(flags & (O_PATH | TMPFILE_BIT)))
+        opening.lookup.harmless_open = flags;
     result = dw_resolve(call, &opening.lookup, &target);
     if (result < 0)
         return result;

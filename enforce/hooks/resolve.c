@@ -92,12 +92,28 @@ static int pin_entry(const struct dw_call *call, const struct dw_lookup *lookup,
     return target->fd >= 0 || errno == ENOENT ? 0 : WALK_INSTEAD;
 }
 
+// True if that settled the lookup: the file is open, or is missing.
+static bool open_outright(const struct dw_call *call, int flags, struct dw_target *target)
+{
+    // Opening a device does things, and the host's mounts have none that work.
+    const struct dw_mount *mount = dw_view_mount(call->sandbox->view, target->path);
+    if (!mount || mount->kind != DW_MOUNT_HOST)
+        return false;
+    struct open_how how = { .flags = (unsigned)flags | O_NOCTTY | O_CLOEXEC,
+                            .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS };
+    target->fd = (int)syscall(SYS_openat2, call->sandbox->box.root, target->path, &how, sizeof how);
+    target->opened = target->fd >= 0;
+    return target->opened || errno == ENOENT;
+}
+
 static int resolve_quickly(struct dw_call *call, const struct dw_lookup *lookup,
                            struct dw_target *target)
 {
     bool climbs = false;
     if (lookup->limits || (lookup->flags & DW_TRACK) || !join(call, lookup, target->path, &climbs))
         return WALK_INSTEAD;
+    if (lookup->harmless_open && !climbs && open_outright(call, lookup->harmless_open, target))
+        return target->fd >= 0 ? 0 : -ENOENT;
     int result = lookup->flags & DW_ENTRY
                      ? pin_entry(call, lookup, climbs, target)
                      : pin(call, lookup->flags & DW_FOLLOW ? 0 : O_NOFOLLOW, climbs, target);
@@ -164,7 +180,8 @@ static void reset(struct dw_target *target)
 {
     dw_target_close(target);
     target->origin = DW_IN_VIEW;
-    target->trailing_slash = target->through_proc = target->through_writable = false;
+    target->opened = target->trailing_slash = target->through_proc = target->through_writable =
+        false;
 }
 
 int dw_resolve(struct dw_call *call, const struct dw_lookup *lookup, struct dw_target *target)
@@ -187,7 +204,7 @@ int dw_resolve_argument(struct dw_call *call, size_t first, unsigned flags,
 {
     char path[PATH_MAX];
     path[0] = '\0';
-    struct dw_lookup lookup = { (int)call->args[first], path, flags, 0 };
+    struct dw_lookup lookup = { .directory = (int)call->args[first], .path = path, .flags = flags };
     uint64_t address = call->args[first + 1];
     if (call->by_descriptor) {
         lookup.flags |= DW_ALLOW_EMPTY;

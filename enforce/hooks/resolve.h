@@ -20,6 +20,9 @@ struct dw_lookup {
     const char *path;
     unsigned flags;
     uint64_t limits; // openat2's RESOLVE_* flags.
+    // Flags with which the file may be opened outright if that is easy, or 0. The open comes before
+    // any verdict, so it must change nothing and never wait.
+    int harmless_open;
 };
 
 enum dw_origin {
@@ -33,6 +36,7 @@ struct dw_target {
     int directory;    // With DW_ENTRY; -1 if the path ends in ".", ".." or is "/".
     const char *name; // The last part of `path`.
     enum dw_origin origin;
+    bool opened; // `fd` has the lookup's `harmless_open` flags, not O_PATH.
     bool trailing_slash;
     bool through_proc;     // The lookup depended on who was asking.
     bool through_writable; // The box could redirect this lookup.

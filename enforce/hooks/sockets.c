@@ -126,7 +126,9 @@ static bool was_bound_inside(const struct dw_sandbox *sandbox, const struct stat
 static int connect_to_path(struct dw_call *call, const struct socket_call *socket, const char *path)
 {
     DW_TARGET(target);
-    int result = dw_resolve(call, &(struct dw_lookup){ AT_FDCWD, path, DW_FOLLOW, 0 }, &target);
+    int result = dw_resolve(
+        call, &(struct dw_lookup){ .directory = AT_FDCWD, .path = path, .flags = DW_FOLLOW },
+        &target);
     if (result < 0 || !S_ISSOCK(target.status.st_mode))
         return result < 0 ? result : -ECONNREFUSED;
     bool allowed =
@@ -312,14 +314,18 @@ static int bind_in_box(struct dw_call *call, struct socket_call *socket, const c
                        const struct dw_target *entry)
 {
     DW_TARGET(start);
-    int result = dw_resolve(call, &(struct dw_lookup){ AT_FDCWD, "", DW_ALLOW_EMPTY, 0 }, &start);
+    int result = dw_resolve(
+        call, &(struct dw_lookup){ .directory = AT_FDCWD, .path = "", .flags = DW_ALLOW_EMPTY },
+        &start);
     // Init has another /proc/self, and the working directory may have changed since.
     DW_TARGET(again);
     char joined[2 * PATH_MAX];
     stpcpy(stpcpy(stpcpy(joined, result == 0 && path[0] != '/' ? start.path : ""), "/"), path);
     bool as_spelled =
         result == 0 && start.origin == DW_IN_VIEW && strlen(joined) < PATH_MAX &&
-        dw_resolve(call, &(struct dw_lookup){ AT_FDCWD, joined, DW_ENTRY, 0 }, &again) == 0 &&
+        dw_resolve(call,
+                   &(struct dw_lookup){ .directory = AT_FDCWD, .path = joined, .flags = DW_ENTRY },
+                   &again) == 0 &&
         !again.through_proc && strcmp(again.path, entry->path) == 0;
     if (!as_spelled) {
         memmove(socket->address.local.sun_path, entry->name, strlen(entry->name));
@@ -340,7 +346,9 @@ int64_t dw_hook_bind(struct dw_call *call)
 
     struct dw_act act = { .call = call };
     DW_TARGET(entry);
-    result = dw_resolve(call, &(struct dw_lookup){ AT_FDCWD, path, DW_ENTRY, 0 }, &entry);
+    result = dw_resolve(
+        call, &(struct dw_lookup){ .directory = AT_FDCWD, .path = path, .flags = DW_ENTRY },
+        &entry);
     if (result == 0 && (entry.fd >= 0 || entry.trailing_slash))
         result = entry.fd >= 0 ? -EADDRINUSE : -ENOENT;
     if (result == 0)

@@ -8,6 +8,7 @@ struct dw_view *dw_run_view(const struct dw_run *run, const struct dw_reach *rea
         .plan = run->plan,
         .process = &run->plan->agent,
         .reach = reach,
+        .policy = run->host.first_policy,
         .offers = run->host.offers,
         .offer_count = run->host.service_count,
         .sharing = run->options->sharing,

@@ -273,6 +273,7 @@ bool dw_run(const struct dw_run_options *options, struct dw_policy *policy, int 
         .plan = options->plan,
         .host = {
             .plan = options->plan,
+            .first_policy = policy,
             .agent = &run.agent,
             .audit_all = options->audit_all,
 .nested = options->nested,

@@ -52,7 +52,11 @@ void dw_view_add_floor(struct dw_view *view, const struct dw_view_request *reque
     guard_all(view, plan->egress->trusted_files, DW_FROZEN, "the gateway relies on it");
     guard_all(view, plan->config_files, DW_FROZEN, "it is the box's configuration");
     dw_view_add_entry(view, plan->config_path, DW_FROZEN, "it is the box's configuration");
-    guard_all(view, plan->policy_files, DW_FROZEN, "it is the box's policy");
+    for (size_t i = 0; i < request->policy->source_count; i++) {
+        const struct dw_source *source = request->policy->sources[i];
+        if (!source->builtin)
+            guard(view, source->name, DW_FROZEN, "it is the box's policy");
+    }
     guard_own_programs(view);
     for (size_t i = 0; i < request->offer_count; i++)
         guard(view, request->offers[i].found, DW_FROZEN, "it runs in a sandbox with other grants");

@@ -106,6 +106,7 @@ struct dw_view_request {
     const struct dw_plan *plan;
     const struct dw_process_plan *process;
     const struct dw_reach *reach;
+    const struct dw_policy *policy; // The one that the run started with, for the files it read.
     const struct dw_offer *offers;
     size_t offer_count;
     struct dw_sharing sharing;

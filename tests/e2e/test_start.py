@@ -86,6 +86,19 @@ def test_an_unknown_config_key_is_named_and_starts_nothing(box):
     assert not (box.workspace / "made").exists()
 
 
+def test_the_box_cannot_edit_a_file_that_its_policy_imports(box):
+    box.write("rules/more.dw", SHELLS)
+    box.policy('import "rules/more";')
+    box.python("""
+        import contextlib, os
+        for change in ("open('rules/more.dw', 'w')", "os.rename('rules', 'old')"):
+            with contextlib.suppress(PermissionError):
+                eval(change)
+    """)
+    assert [each["rule"] for each in box.denials()] == ["enforcement:reach-floor"] * 2
+    assert "permit" in (box.workspace / "rules/more.dw").read_text()
+
+
 def test_an_unset_secret_starts_nothing(box):
     box.config('[egress.model]\ndestinations = ["api.test"]\nsecret.ref = "env://API_TOKEN"')
     result = box.sh("echo > made")
