@@ -5,7 +5,7 @@
 #include "lang/value.h"
 
 // The most pairs of an entity and an ancestor in one store.
-enum { DW_ANCESTRY_MAX = 8000000 };
+enum { DW_ANCESTRY_MAX = 4000000 };
 
 struct dw_entity_data {
     struct dw_uid uid;
