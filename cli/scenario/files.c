@@ -2,15 +2,7 @@
 #include "base/path.h"
 #include "cli/scenario/stage.h"
 #include "config/paths.h"
-
-static const struct {
-    enum dw_action action;
-    struct dw_uid uid;
-} operations[] = {
-#define X(name, action, type, id) { DW_ACTION_##action, { DW_STR_INIT(type), DW_STR_INIT(id) } },
-    DW_FILE_OPERATIONS(X)
-#undef X
-};
+#include "lang/box/cases.h"
 
 // One request of an act, on its first or second path.
 struct part {
@@ -112,7 +104,7 @@ static bool is_granted(const struct dw_stage *stage, enum dw_file_operation oper
 {
     size_t read = cover(stage, DW_GRANT_READ, path);
     size_t write = cover(stage, DW_GRANT_WRITE, path);
-    if (operations[operation].action != DW_ACTION_FS_READ)
+    if (dw_file_operations[operation].action != DW_ACTION_FS_READ)
         return write > 0 && write >= read;
     return read > 0 || is_system(path) ||
            (operation != DW_FILE_READ_CONTENT && cover(stage, DW_GRANT_LIST, path)) ||
@@ -152,7 +144,7 @@ static bool ask(struct dw_stage *stage, const struct part *part, struct dw_stage
     const char *path =
         dw_stage_path(&stage->scratch, plan, workspace, stage->step->operands.items[part->operand]);
     const char *stand_in = stand_in_for(stage->sandbox, path);
-    request->action = operations[part->operation].action;
+    request->action = dw_file_operations[part->operation].action;
     bool changes = request->action != DW_ACTION_FS_READ;
     if (is_private(stage, path) || (part->operation == DW_FILE_READ_METADATA &&
                                     !stage->scenery->reach->named[part->operation]))
@@ -170,7 +162,7 @@ static bool ask(struct dw_stage *stage, const struct part *part, struct dw_stage
     struct dw_field fields[] = {
         dw_text_field("path", dw_stage_spell(&stage->scratch, plan, path)),
         dw_text_field("workspace_path", relative ? relative : ""),
-        { DW_STR("operation"), dw_entity(&operations[part->operation].uid) },
+        { DW_STR("operation"), dw_entity(&dw_file_operations[part->operation].uid) },
     };
     request->input = dw_stage_input(stage, fields, DW_COUNT(fields));
     return dw_stage_decide(stage, request, 1);

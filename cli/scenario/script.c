@@ -96,6 +96,25 @@ static void read_statement(struct parser *parser)
         read_step(parser);
 }
 
+static bool check_text(const struct dw_source *source, struct dw_diags *diags)
+{
+    if (source->text.len > DW_SCRIPT_BYTES_MAX) {
+        dw_diag_error(diags, (struct dw_span){ .source = source },
+                      "the file is larger than %d bytes", DW_SCRIPT_BYTES_MAX);
+        return false;
+    }
+    // A comment would swallow the steps after it, and they would never be tested.
+    for (uint32_t at = 0; at < source->text.len; at++) {
+        if (source->text.data[at] != '\r' || source->text.data[at + 1] == '\n')
+            continue;
+        struct dw_span span = { source, at, at };
+        dw_diag_error(diags, span, "a carriage return with no line feed");
+        dw_diag_help(diags, "save the file with LF or CRLF line endings");
+        return false;
+    }
+    return true;
+}
+
 struct dw_script *dw_script_parse(struct dw_arena *arena, const struct dw_source *source,
                                   struct dw_diags *diags)
 {
@@ -103,10 +122,8 @@ struct dw_script *dw_script_parse(struct dw_arena *arena, const struct dw_source
     struct dw_span start = { .source = source };
     struct parser parser = { .statement = { .arena = arena, .diags = diags, .source = source },
                              .script = DW_NEW(arena, struct dw_script) };
-    if (source->text.len > DW_SCRIPT_BYTES_MAX) {
-        dw_diag_error(diags, start, "the file is larger than %d bytes", DW_SCRIPT_BYTES_MAX);
+    if (!check_text(source, diags))
         return NULL;
-    }
     while (parser.script && dw_statement_read(&parser.statement))
         read_statement(&parser);
     if (!parser.script || arena->failed) {

@@ -42,10 +42,12 @@ static const char *read_bare(struct dw_statement *statement)
     uint32_t first = 0;
     skip(statement, word.len);
     dw_utf8_decode(word, &first);
-    if (first < 0x2018 || first > 0x201f)
+    bool curly = first >= 0x2018 && first <= 0x201f;
+    if (!curly && !memmem(word.data, word.len, "\u00a0", 2))
         return dw_arena_copy(statement->arena, word);
-    dw_diag_error(statement->diags, span_from(statement, start), "this is a curly quote");
-    dw_diag_help(statement->diags, "use a straight one: \"");
+    dw_diag_error(statement->diags, span_from(statement, start), "this has %s",
+                  curly ? "a curly quote" : "a non-breaking space");
+    dw_diag_help(statement->diags, "use %s", curly ? "a straight one: \"" : "a plain one");
     return NULL;
 }
 

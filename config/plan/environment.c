@@ -14,11 +14,12 @@ static bool matches_any(struct dw_str name, const char *const *patterns)
     return false;
 }
 
-static bool set(struct dw_loader *loader, struct dw_strings *env, struct dw_str name,
+// Only the first `rivals` entries can have the same name.
+static bool set(struct dw_loader *loader, struct dw_strings *env, size_t rivals, struct dw_str name,
                 const char *value)
 {
     const char *entry = dw_arena_printf(loader->arena, "%.*s=%s", DW_STR_ARGS(name), value);
-    for (size_t i = 0; entry && i < env->count; i++) {
+    for (size_t i = 0; entry && i < rivals; i++) {
         if (strncmp(env->items[i], entry, name.len + 1) == 0) {
             env->items[i] = entry;
             return true;
@@ -35,14 +36,15 @@ static bool inherit(struct dw_loader *loader, struct dw_strings *env)
             matches_any(name, DW_WORDS("HOME", "PATH", "TERM", "COLORTERM", "NO_COLOR", "LANG",
                                        "LANGUAGE", "LC_*", "TZ")) &&
             !dw_egress_is_secret_variable(loader->plan->egress, *entry) &&
-            !set(loader, env, name, *entry + name.len + 1))
+            !set(loader, env, env->count, name, *entry + name.len + 1))
             return false;
     }
     return true;
 }
 
 static bool set_named(struct dw_loader *loader, struct dw_origin origin,
-                      struct dw_process_plan *process, const char *name, const char *value)
+                      struct dw_process_plan *process, size_t rivals, const char *name,
+                      const char *value)
 {
     struct dw_str word = dw_str_of(name);
     if (word.len == 0 || strchr(name, '='))
@@ -61,7 +63,7 @@ static bool set_named(struct dw_loader *loader, struct dw_origin origin,
         (value[0] != '/' || dw_path_within(value, loader->plan->box_dir)))
         return dw_load_fail(loader, origin, value[0] == '~' ? "`~` is not expanded here" : NULL,
                             "%s must be an absolute path outside box_dir", name);
-    return set(loader, &process->env, word, value);
+    return set(loader, &process->env, rivals, word, value);
 }
 
 static bool set_from_flag(struct dw_loader *loader, const char *flag)
@@ -79,7 +81,8 @@ static bool set_from_flag(struct dw_loader *loader, const char *flag)
                             "%s holds a secret, which must stay outside the box", name);
     if (dw_baseline_find(loader, DW_WORDS("agent", "env", name)))
         return dw_load_fail(loader, origin, NULL, "%s is locked by a baseline", name);
-    return set_named(loader, origin, &loader->plan->agent, name, value);
+    struct dw_process_plan *agent = &loader->plan->agent;
+    return set_named(loader, origin, agent, agent->env.count, name, value);
 }
 
 bool dw_load_environment(struct dw_loader *loader, const struct dw_toml *table,
@@ -89,10 +92,11 @@ bool dw_load_environment(struct dw_loader *loader, const struct dw_toml *table,
     if (!dw_read_table(table, "env", &env, loader->err) ||
         (!loader->flags->clear_env && !inherit(loader, &process->env)))
         return false;
+    size_t inherited = process->env.count;
     for (size_t i = 0; i < dw_toml_count(env); i++) {
         const struct dw_toml *node = env->items[i];
         if (!dw_expect_string(node, loader->err) ||
-            !set_named(loader, DW_AT(node), process, node->key.data, node->text.data))
+            !set_named(loader, DW_AT(node), process, inherited, node->key.data, node->text.data))
             return false;
     }
     struct dw_strings flags = loader->flags->env;

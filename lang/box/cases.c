@@ -1,9 +1,6 @@
 #include "lang/box/cases.h"
 
-static const struct operation {
-    enum dw_action action;
-    struct dw_uid uid;
-} operations[] = {
+const struct dw_operation_name dw_file_operations[DW_FILE_OPERATION_COUNT] = {
 #define X(name, action, type, id) { DW_ACTION_##action, { DW_STR_INIT(type), DW_STR_INIT(id) } },
     DW_FILE_OPERATIONS(X)
 #undef X
@@ -28,8 +25,8 @@ dw_cases dw_cases_of_action(enum dw_action action)
     if (action >= DW_ACTION_NET_CONNECT)
         return DW_CASE_OPERATION(DW_FILE_OPERATION_COUNT + action - DW_ACTION_NET_CONNECT);
     dw_cases cases = 0;
-    for (size_t i = 0; i < DW_COUNT(operations); i++)
-        cases |= operations[i].action == action ? DW_CASE_OPERATION(i) : 0;
+    for (size_t i = 0; i < DW_COUNT(dw_file_operations); i++)
+        cases |= dw_file_operations[i].action == action ? DW_CASE_OPERATION(i) : 0;
     return cases;
 }
 
@@ -44,8 +41,8 @@ dw_cases dw_cases_of_action_uid(const struct dw_uid *uid)
 
 dw_cases dw_cases_of_operation_uid(const struct dw_uid *uid)
 {
-    for (size_t i = 0; i < DW_COUNT(operations); i++) {
-        if (dw_uid_equal(uid, &operations[i].uid))
+    for (size_t i = 0; i < DW_COUNT(dw_file_operations); i++) {
+        if (dw_uid_equal(uid, &dw_file_operations[i].uid))
             return DW_CASE_OPERATION(i);
     }
     return 0;

@@ -7,6 +7,11 @@
 #include "lang/ast.h"
 #include "lang/box/vocabulary.h"
 
+extern const struct dw_operation_name {
+    enum dw_action action;
+    struct dw_uid uid;
+} dw_file_operations[DW_FILE_OPERATION_COUNT];
+
 typedef uint32_t dw_cases;
 
 #define DW_CASE_OPERATION(operation) ((dw_cases)1 << (operation))
