@@ -223,11 +223,13 @@ static bool matches(const char *pattern, struct dw_str text)
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
-// To a person, "done" after every permitted write is noise. A status is not, nor is a read, whose
-// request is often not stored.
+// To a person, a program start's second name is noise, and so is "done" after every permitted
+// write. A status is not, nor is a read, whose request is often not stored.
 static bool says_nothing_new(const struct dw_log_record *record)
 {
     const struct dw_entry *entry = record->entry;
+    if (dw_str_is(entry->action, "shell:exec"))
+        return entry->kind != DW_ENTRY_REQUEST || (entry->flags & DW_ENTRY_OTHER_NAME);
     return entry->kind == DW_ENTRY_RESPONSE && !dw_str_is(entry->action, "fs:read") &&
            dw_record_get(record->output, DW_STR("status")).kind == DW_NULL;
 }
@@ -235,7 +237,8 @@ static bool says_nothing_new(const struct dw_log_record *record)
 bool dw_log_selects(const struct dw_log_options *options, const struct dw_log_record *record)
 {
     const struct dw_entry *entry = record->entry;
-    if (options->format == DW_LOG_HUMAN && !options->kind && says_nothing_new(record))
+    bool asked_for = options->kind || options->action || options->target || options->replay;
+    if (options->format == DW_LOG_HUMAN && !asked_for && says_nothing_new(record))
         return false;
     bool replayed = record->new_cause != DW_CAUSE_NONE;
     bool denied = replayed ? record->new_cause != DW_CAUSE_PERMITTED : dw_entry_is_denial(entry);

@@ -1,4 +1,5 @@
-// What the judge adds to each kind of call, beside a bare system call and a bare SQLite commit.
+// The CPU time of each kind of call on the judge, beside a bare system call and a bare SQLite
+// commit.
 #include <fcntl.h>
 #include <ftw.h>
 #include <sqlite3.h>
@@ -22,6 +23,11 @@ static _Noreturn void die(const char *message)
     exit(1);
 }
 
+static int64_t cpu_time(void)
+{
+    return dw_clock_read(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 // `spent` gains the time of the opening alone, without the policy's loading.
 static struct dw_judge *open_judge(const char *dir, bool budget, int64_t *spent)
 {
@@ -35,10 +41,10 @@ static struct dw_judge *open_judge(const char *dir, bool budget, int64_t *spent)
     if (!policy)
         die("the policy did not load");
     struct dw_error err;
-    *spent -= dw_clock_steady();
+    *spent -= cpu_time();
     struct dw_judge *judge =
         dw_judge_open(policy, &(struct dw_judge_options){ .box_dir = dir }, &err);
-    *spent += dw_clock_steady();
+    *spent += cpu_time();
     if (!judge)
         die(err.message);
     return judge;
@@ -82,11 +88,6 @@ static void act(struct dw_judge *judge, enum dw_action action, long count, bool 
     }
 }
 
-static int64_t cpu_time(void)
-{
-    return dw_clock_read(CLOCK_PROCESS_CPUTIME_ID);
-}
-
 static double time_acts(const char *dir, bool budget, enum dw_action action, long count)
 {
     int64_t unused = 0;
@@ -103,11 +104,11 @@ static double time_short_runs(const char *dir)
     int64_t spent = 0;
     for (int i = 0; i < RUNS; i++) {
         struct dw_judge *judge = open_judge(dir, false, &spent);
-        spent -= dw_clock_steady();
+        spent -= cpu_time();
         dw_judge_note(judge, "box_started", "");
         act(judge, DW_ACTION_HTTP_REQUEST, 1, false);
         close_judge(judge);
-        spent += dw_clock_steady();
+        spent += cpu_time();
     }
     return (double)spent / RUNS;
 }
@@ -167,8 +168,12 @@ int main(void)
            "a bare open and close", open_cost);
     report("logged request and response", time_acts(dir, false, DW_ACTION_HTTP_REQUEST, 200000),
            "a bare SQLite commit", commit);
-    report("open and close, new log (elapsed)", young, "itself", young);
-    report("open and close, 400,000 records (elapsed)", time_short_runs(dir), "a new log", young);
+    report("open and close, new log", young, "itself", young);
+    report("open and close, 400,000 records", time_short_runs(dir), "a new log", young);
+    int64_t rereading = 0;
+    close_judge(open_judge(dir, true, &rereading));
+    report("first open with new rules, for each record", (double)rereading / 400000,
+           "a bare SQLite commit", commit);
     report("request and response under a budget",
            time_acts(dir, true, DW_ACTION_HTTP_REQUEST, 50000), "a bare SQLite commit", commit);
     return nftw(dir, remove_entry, 4, FTW_DEPTH | FTW_PHYS) != 0;

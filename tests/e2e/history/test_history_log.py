@@ -55,6 +55,13 @@ def test_a_denial_is_logged_with_the_read_behind_it(box):
     )
 
 
+def test_people_see_a_program_start_once_unless_they_ask(box):
+    taint(box)
+    text = output(box.dwbox("log"))
+    assert "permit shell:spawn /usr/bin/cat by" in text and "shell:exec" not in text
+    assert "permit shell:exec cat by" in output(box.dwbox("log", "--action", "shell:*"))
+
+
 def test_why_shows_the_rule_as_it_stood_and_its_events(box):
     taint(box)
     box.policy(ANY_PROGRAM)
