@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <stdio.h>
+#include <sys/mman.h>
 
 // Tell AddressSanitizer where each allocation ends, or it would see only whole blocks.
 #if defined(__SANITIZE_ADDRESS__)
@@ -11,7 +12,7 @@
 #define ASAN_UNPOISON_MEMORY_REGION(start, size) ((void)(start), (void)(size))
 #endif
 
-enum { ALIGNMENT = 8, FIRST_BLOCK = 4096, LARGEST_STEP = 1 << 20 };
+enum { ALIGNMENT = 8, PAGE = 4096, FIRST_BLOCK = PAGE, LARGEST_STEP = 256 * 1024 };
 
 struct dw_arena_block {
     struct dw_arena_block *older;
@@ -58,6 +59,9 @@ static bool add_block(struct dw_arena *arena, size_t needed)
     struct dw_arena_block *block = malloc(sizeof *block + size);
     if (!block)
         return false;
+    // An arena that has grown this far will fill the block, and one call beats a fault per page.
+    if (size == LARGEST_STEP)
+        madvise((char *)block - (uintptr_t)block % PAGE, size, MADV_POPULATE_WRITE);
     *block = (struct dw_arena_block){ .older = arena->block, .size = size };
     ASAN_POISON_MEMORY_REGION(block->bytes, size);
     arena->block = block;

@@ -185,16 +185,18 @@ static const char *script_path(struct dw_arena *arena, const struct dw_lookup *l
 }
 
 // The interpreter looks the script up again. If the box can redirect that lookup away from a script
-// that it could not have written, it is choosing what the interpreter runs.
+// that it could not freely have rewritten, it is choosing what the interpreter runs.
 static bool can_be_swapped(struct launch *launch, struct dw_lookup lookup,
                            const struct dw_target *script)
 {
     DW_TARGET(again);
     lookup.flags |= DW_TRACK;
     bool by_descriptor = lookup.directory != AT_FDCWD && lookup.path[0] != '/';
-    return !is_writable(&script->place) &&
-           (by_descriptor || dw_resolve(launch->call, &lookup, &again) != 0 ||
-            again.through_writable || strcmp(again.path, script->path) != 0);
+    bool freely_writable = is_writable(&script->place) && (script->place.rights & DW_MAY_WRITE) &&
+                           ((script->place.rights & DW_UNWATCHED) ||
+                            !launch->call->sandbox->host->interest->matters[DW_FILE_WRITE_CONTENT]);
+    return !freely_writable && (by_descriptor || dw_resolve(launch->call, &lookup, &again) != 0 ||
+                                again.through_writable || strcmp(again.path, script->path) != 0);
 }
 
 static int ask_script(struct launch *launch, const struct dw_lookup *lookup,
@@ -240,6 +242,9 @@ static int judge(struct launch *launch, const struct dw_lookup *lookup)
     int result = lookup->path[0] == '/' ? 0 : find_directory(launch);
     if (result == 0)
         result = dw_resolve(call, lookup, &file);
+    // Its directory may have been renamed since, to give it a permitted program's path.
+    if (result == 0 && file.unlinked && file.origin == DW_IN_VIEW)
+        stpcpy(strchr(file.place.host, '\0'), " (deleted)");
     if (result == 0)
         result = dw_program_inspect(call, &file, &program);
     if (result == 0 && !launch->host_directory)

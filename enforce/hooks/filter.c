@@ -135,6 +135,14 @@ static void add_refusals(struct builder *builder, unsigned hooks)
                                         FS_ENABLE_VERITY };
     for (size_t i = 0; i < DW_COUNT(changes); i++)
         add_if(builder, forbidden, SYS_ioctl, 1, LOW_HALF, changes[i]);
+    // btrfs and bcachefs make, snapshot and remove whole trees that way. These are the type and the
+    // number of each request.
+    static const uint64_t subvolumes[] = { 0x9401, 0x940e, 0x940f, 0x9417, 0x9418,
+                                           0x941a, 0x943f, 0xbc10, 0xbc11 };
+    for (size_t i = 0; i < DW_COUNT(subvolumes); i++)
+        add_if(builder, forbidden, SYS_ioctl, 1, UINT16_MAX, subvolumes[i]);
+    // A lease would hold up the supervisor, which its holder needs in order to give it up.
+    add_if(builder, SCMP_ACT_ERRNO(EINVAL), SYS_fcntl, 1, LOW_HALF, F_SETLEASE);
     // What the supervisor opens would slip past a program's own Landlock rules, unknown to it.
     add(builder, SCMP_ACT_ERRNO(ENOSYS), SYS_landlock_create_ruleset, 0, NULL);
 }

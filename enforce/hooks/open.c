@@ -34,6 +34,13 @@ static bool writes(int flags)
     return (flags & O_ACCMODE) != O_RDONLY || (flags & O_TRUNC);
 }
 
+// `held` is how a descriptor was opened, or -1.
+static bool is_within(int flags, int held)
+{
+    return held >= 0 && !(held & O_PATH) && reads(flags) <= reads(held) &&
+           writes(flags) <= writes(held);
+}
+
 static int hand_over(struct opening *opening, int opened)
 {
     dw_autoclose int fd = opened;
@@ -83,11 +90,13 @@ static int check_kind(const struct dw_call *call, int flags, const struct dw_tar
         return -ELOOP;
     if (S_ISDIR(mode) && (writes(flags) || (flags & O_CREAT)))
         return -EISDIR;
-    if (target->origin == DW_FOREIGN) {
-        int stream = dw_stream_access(call->sandbox, &target->status);
-        if (stream < 0 || (reads(flags) && !reads(stream)) || (writes(flags) && !writes(stream)))
-            return -EACCES;
-    }
+    // These have no name that a rule could rely on, so they give no more than the box already has.
+    if (target->origin == DW_FOREIGN &&
+        !is_within(flags, dw_stream_access(call->sandbox, &target->status)))
+        return -EACCES;
+    if (target->unlinked && !(target->place.rights & DW_UNWATCHED) && !S_ISDIR(mode) &&
+        !is_within(flags, fcntl(target->fd, F_GETFL)))
+        return -EACCES;
     return is_others_memory(call, target) ? -EACCES : 0;
 }
 

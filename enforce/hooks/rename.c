@@ -154,7 +154,10 @@ static int check_rename(const struct dw_target *from, const struct dw_target *to
         return -EEXIST;
     bool directory = S_ISDIR(from->status.st_mode);
     if (flags & RENAME_EXCHANGE)
-        return 0;
+        return (from->trailing_slash && !directory) ||
+                       (to->trailing_slash && !S_ISDIR(to->status.st_mode))
+                   ? -ENOTDIR
+                   : 0;
     if (!directory && (from->trailing_slash || to->trailing_slash))
         return -ENOTDIR;
     if (to->fd >= 0 && directory != S_ISDIR(to->status.st_mode))

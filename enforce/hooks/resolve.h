@@ -36,10 +36,11 @@ struct dw_target {
     int directory;    // With DW_ENTRY; -1 if the path ends in ".", ".." or is "/".
     const char *name; // The last part of `path`.
     enum dw_origin origin;
-    bool opened; // `fd` has the lookup's `harmless_open` flags, not O_PATH.
+    bool opened;   // `fd` has the lookup's `harmless_open` flags, not O_PATH.
+    bool unlinked; // `path` is where it would be: it follows its old directory about.
     bool trailing_slash;
     bool through_proc;     // The lookup depended on who was asking.
-    bool through_writable; // The box could redirect this lookup.
+    bool through_writable; // It took a turn that the box could redirect.
     struct stat status;
     char path[PATH_MAX]; // In the box, without symlinks.
     struct dw_place place;

@@ -55,10 +55,10 @@ int dw_walk_name(struct dw_target *target)
     return 0;
 }
 
-// A file that was unlinked is still judged by the name that it had.
 static void drop_deleted_mark(const struct dw_call *call, struct dw_target *target)
 {
     struct dw_str path = dw_str_of(target->path);
+    target->unlinked = false;
     if (!dw_str_ends(path, DW_DELETED))
         return;
     dw_autoclose int named = dw_open_path(call->sandbox->box.root, target->path, O_NOFOLLOW,
@@ -68,7 +68,8 @@ static void drop_deleted_mark(const struct dw_call *call, struct dw_target *targ
     bool really_so_named = named >= 0 && fstat(named, &theirs) == 0 &&
                            fstat(target->fd, &ours) == 0 && ours.st_ino == theirs.st_ino &&
                            ours.st_dev == theirs.st_dev;
-    if (!really_so_named)
+    target->unlinked = !really_so_named;
+    if (target->unlinked)
         target->path[path.len - DW_DELETED.len] = '\0';
 }
 
@@ -132,8 +133,16 @@ static int go_to_top(struct walk *walk)
     return move(walk, fcntl(walk->top, F_DUPFD_CLOEXEC, 0));
 }
 
+// A symlink or a ".." leaves the directories that hold the file, which a policy can protect.
+static void note_turn(struct walk *walk)
+{
+    const struct dw_mount *mount = dw_view_mount(walk->call->sandbox->view, walk->target->path);
+    walk->target->through_writable |= mount && mount->writable;
+}
+
 static int go_up(struct walk *walk)
 {
+    note_turn(walk);
     char *path = walk->target->path;
     if (strlen(path) <= walk->top_len)
         return walk->lookup->limits & RESOLVE_BENEATH ? -EXDEV : 0;
@@ -170,7 +179,7 @@ bool dw_walk_is_outsider(const struct dw_sandbox *sandbox, const char *path)
     return !task || task->sandbox != sandbox;
 }
 
-// A process that is not dumpable may still use its own descriptors' links.
+// A copy shows how the descriptor was opened, and works for a process that is not dumpable.
 static int own_descriptor(const struct walk *walk, const char *name)
 {
     char own[32];
@@ -191,8 +200,10 @@ static int follow_magic_link(struct walk *walk, const char *name)
     if (dw_walk_is_outsider(walk->call->sandbox, walk->target->path))
         return -EACCES;
     walk->target->through_writable = true;
-    int fd = dw_result(openat(walk->target->fd, name, O_PATH | O_CLOEXEC));
-    return jump_to(walk->call, fd == -EACCES ? own_descriptor(walk, name) : fd, walk->target);
+    int fd = own_descriptor(walk, name);
+    if (fd == -EACCES)
+        fd = dw_result(openat(walk->target->fd, name, O_PATH | O_CLOEXEC));
+    return jump_to(walk->call, fd, walk->target);
 }
 
 static int link_text(const struct dw_call *call, const char *directory, const char *name, int link,
@@ -224,6 +235,7 @@ static int follow_link(struct walk *walk, const char *name, int link)
     if (holds_magic_links(walk->target->path))
         return follow_magic_link(walk, name);
 
+    note_turn(walk);
     char text[PATH_MAX];
     int len = link_text(walk->call, walk->target->path, name, link, text);
     if (len <= 0)
@@ -240,10 +252,6 @@ static int go_down(struct walk *walk, const char *name, bool last)
 {
     struct dw_target *target = walk->target;
     unsigned flags = walk->lookup->flags;
-    if (flags & DW_TRACK) {
-        const struct dw_mount *mount = dw_view_mount(walk->call->sandbox->view, target->path);
-        target->through_writable |= mount && mount->writable;
-    }
     bool is_entry = last && (flags & DW_ENTRY);
     bool follow = !last || (flags & DW_FOLLOW) || (target->trailing_slash && !is_entry);
     dw_autoclose int next = openat(target->fd, name, O_PATH | O_NOFOLLOW | O_CLOEXEC);

@@ -1,5 +1,7 @@
 #include "enforce/run/ingress.h"
 
+#include <linux/nsfs.h>
+#include <linux/sockios.h>
 #include <netdb.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -102,14 +104,24 @@ static void admit(int listener, uint16_t port)
     pthread_detach(thread);
 }
 
+// Found through a socket that was made there, as init keeps everyone out of its /proc entry.
+static bool enter_network(const struct dw_box *box)
+{
+    dw_autoclose int network = ioctl(box->doorway, SIOCGSKNS);
+    // Root may have given the box no user namespace.
+    dw_autoclose int users = network >= 0 ? ioctl(network, NS_GET_USERNS) : -1;
+    return users >= 0 && (setns(users, CLONE_NEWUSER) == 0 || errno == EINVAL) &&
+           setns(network, CLONE_NEWNET) == 0;
+}
+
 static _Noreturn void serve(const struct dw_process_plan *process, const struct dw_box *box,
-                            struct pollfd *listeners, pid_t supervisor)
+                            struct pollfd *listeners, int ready)
 {
     struct dw_error ignored;
-    // Root may have given the box no user namespace, and needs none to enter it.
-    int namespaces = CLONE_NEWNET | (geteuid() == 0 ? 0 : CLONE_NEWUSER);
-    if (setns(box->init, namespaces) != 0 || !dw_drop_capabilities(0, &ignored) ||
-        prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0 || getppid() != supervisor)
+    // If the supervisor is already gone, the word does not get through.
+    if (!enter_network(box) || !dw_drop_capabilities(0, &ignored) ||
+        prctl(PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0) != 0 ||
+        !dw_message_send(ready, DW_STR("+"), NULL))
         _exit(1);
     // Copies of these would keep the lease on the trust files, and the box's streams, open.
     struct dw_fds trust = box->trust;
@@ -122,6 +134,23 @@ static _Noreturn void serve(const struct dw_process_plan *process, const struct 
                 admit(listeners[i].fd, process->ingress[i].box_port);
         }
     }
+}
+
+static bool fork_helper(const struct dw_process_plan *process, const struct dw_box *box,
+                        struct pollfd *listeners, int *helper)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) != 0)
+        return false;
+    pid_t child = fork();
+    dw_close(&pair[child == 0 ? 0 : 1]);
+    if (child == 0)
+        serve(process, box, listeners, pair[1]);
+    dw_autoclose int channel = pair[0];
+    char word;
+    *helper = child > 0 ? pidfd_open(child, 0) : -1;
+    errno = *helper >= 0 ? EPERM : errno;
+    return *helper >= 0 && dw_message_receive(channel, &word, 1, NULL) == 1;
 }
 
 bool dw_ingress_start(const struct dw_process_plan *process, const struct dw_box *box, int *helper,
@@ -139,14 +168,9 @@ bool dw_ingress_start(const struct dw_process_plan *process, const struct dw_box
         if (listeners[count].fd < 0 || listen(listeners[count].fd, SOMAXCONN) != 0)
             ready = dw_fail(err, errno, "publish port %u on %s", port->host_port, port->address);
     }
-    if (ready && count > 0) {
-        pid_t supervisor = getpid();
-        pid_t child = fork();
-        if (child == 0)
-            serve(process, box, listeners, supervisor);
-        *helper = child > 0 ? pidfd_open(child, 0) : -1;
-        ready = *helper >= 0 || dw_fail(err, errno, "start the relay for published ports");
-    }
+    if (ready && count > 0)
+        ready = fork_helper(process, box, listeners, helper) ||
+                dw_fail(err, errno, "start the relay for published ports");
     while (count > 0)
         dw_close(&listeners[--count].fd);
     return ready;

@@ -32,9 +32,13 @@ void dw_view_add_floor(struct dw_view *view, const struct dw_view_request *reque
 DW_MUST_CHECK bool dw_view_cover_floor(struct dw_view *view, const struct dw_process_plan *process,
                                        struct dw_error *err);
 
+unsigned dw_view_hooks_for_rules(const struct dw_reach *reach);
 // The hooks that `reach`, and the parts of the view that mounts cannot enforce, call for.
 unsigned dw_view_needed_hooks(const struct dw_view *view, const struct dw_reach *reach,
                               bool audit_all);
+
+// Fails if a folder of the host in the view is case-insensitive.
+DW_MUST_CHECK bool dw_view_check_spelling(const struct dw_view *view, struct dw_error *err);
 
 // NULL, with errno, if the path does not resolve.
 const char *dw_view_real_path(struct dw_view *view, const char *path);

@@ -24,7 +24,7 @@ static const struct {
     [DW_FILE_RENAME] = { DW_HOOK_CHANGES, false },
 };
 
-static unsigned hooks_for_rules(const struct dw_reach *reach)
+unsigned dw_view_hooks_for_rules(const struct dw_reach *reach)
 {
     unsigned hooks = 0;
     for (size_t op = 0; op < DW_FILE_OPERATION_COUNT; op++) {
@@ -67,7 +67,7 @@ static unsigned hooks_for_mount(const struct dw_view *view, const struct dw_moun
 unsigned dw_view_needed_hooks(const struct dw_view *view, const struct dw_reach *reach,
                               bool audit_all)
 {
-    unsigned hooks = hooks_for_rules(reach) | (audit_all ? READS_AND_CHANGES : 0);
+    unsigned hooks = dw_view_hooks_for_rules(reach) | (audit_all ? READS_AND_CHANGES : 0);
     for (size_t i = 0; i < view->mount_count; i++) {
         if (view->mounts[i].kind == DW_MOUNT_HOST)
             hooks |= hooks_for_mount(view, &view->mounts[i]);

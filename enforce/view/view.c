@@ -171,7 +171,8 @@ static bool build(struct dw_view *view, const struct dw_view_request *request, s
     if (!dw_view_add_command(view, request, err) || !dw_view_cover_floor(view, process, err))
         return false;
     add_skeletons(view);
-    return true;
+    view->hooks = dw_view_needed_hooks(view, reach, request->audit_all);
+    return dw_view_hooks_for_rules(reach) == 0 || dw_view_check_spelling(view, err);
 }
 
 struct dw_view *dw_view_new(const struct dw_view_request *request, struct dw_error *err)
@@ -191,7 +192,6 @@ struct dw_view *dw_view_new(const struct dw_view_request *request, struct dw_err
         dw_view_free(view);
         return NULL;
     }
-    view->hooks = dw_view_needed_hooks(view, request->reach, request->audit_all);
     return view;
 }
 

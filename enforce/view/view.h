@@ -121,7 +121,8 @@ struct dw_place {
     const struct dw_mount *mount; // NULL in the read-only root.
     unsigned rights;
     const char *reason;
-    char host[2 * PATH_MAX]; // The same file's path outside; the box's path if it has none.
+    char host[2 * PATH_MAX +
+              NAME_MAX]; // The same file's path outside; the box's path if it has none.
 };
 
 void dw_view_place(const struct dw_view *view, const char *box_path, struct dw_place *place);

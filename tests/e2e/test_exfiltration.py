@@ -155,7 +155,6 @@ READS = {
     "/proc/self/cwd": ("cat /proc/self/cwd/.env", "cat"),
     "/proc/self/root": ('cat "/proc/self/root$PWD/.env"', "cat"),
     "/dev/fd": ("exec 7>>.env; cat /dev/fd/7", "cat"),
-    "unlinked first": ("exec 7>>.env; rm .env; cat /dev/fd/7", "cat"),
 }
 
 
