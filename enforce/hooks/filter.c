@@ -167,6 +167,10 @@ bool dw_filter_build(unsigned hooks, int landlock_version, struct dw_buf *progra
         return dw_fail(err, errno, "start the system-call filter");
     builder.result =
         seccomp_attr_set(builder.context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS));
+    // The kernel caches the answer for most calls. These depend on arguments, so they go first.
+    seccomp_syscall_priority(builder.context, SYS_openat, 255);
+    seccomp_syscall_priority(builder.context, SYS_fcntl, 254);
+    seccomp_syscall_priority(builder.context, SYS_ioctl, 253);
     add_traps(&builder, hooks);
     add_refusals(&builder, hooks);
     refuse_sockets(&builder, landlock_version);
