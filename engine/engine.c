@@ -41,15 +41,19 @@ static const char *evaluate_leaf(void *context, size_t leaf, bool *value)
 static bool index_rules(struct dw_engine *engine)
 {
     const struct dw_program *program = engine->program;
-    struct dw_index_source source = { run_probe, find_ancestors, &engine->vm };
-    engine->index = dw_index_new(&engine->arena, program->rule_count, program->probe_count, source);
-    for (uint32_t i = 0; engine->index && i < program->rule_count; i++) {
+    dw_autofree struct dw_index_entry *entries = calloc(program->rule_count + 1, sizeof(*entries));
+    size_t count = 0;
+    for (uint32_t i = 0; entries && i < program->rule_count; i++) {
         const struct dw_rule_code *rule = &program->rules[i];
         engine->is_forbid[i] = program->policy->rules[i].forbid;
-        if (rule->chunk.start < rule->chunk.end &&
-            !dw_index_add(engine->index, i, rule->chunk.start, rule->guards, rule->guard_count))
-            return false;
+        if (rule->chunk.start < rule->chunk.end)
+            entries[count++] = (struct dw_index_entry){ { i, rule->chunk.start },
+                                                        rule->guards,
+                                                        rule->guard_count };
     }
+    struct dw_index_source source = { run_probe, find_ancestors, &engine->vm, program->rule_count,
+                                      program->probe_count };
+    engine->index = entries ? dw_index_new(&engine->arena, source, entries, count) : NULL;
     return engine->index != NULL;
 }
 

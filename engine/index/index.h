@@ -15,20 +15,24 @@ struct dw_index_source {
     // A set of entities, or null. Needed only by guards with `ancestors`.
     struct dw_value (*ancestors)(void *context, const struct dw_uid *uid);
     void *context;
+    size_t item_count, probe_count; // Both are numbered from 0.
 };
 
 struct dw_candidate {
     uint32_t item;
-    uint32_t resume; // Of the last guard that matched, or the item's `start`.
+    uint32_t resume; // Of the last guard that matched.
 };
 
-// Items and probes are numbered from 0. The index lives in `arena`; NULL if out of memory.
-struct dw_index *dw_index_new(struct dw_arena *arena, size_t item_count, size_t probe_count,
-                              struct dw_index_source source);
+// One way for an item to be a candidate. It may have several.
+struct dw_index_entry {
+    struct dw_candidate candidate; // As it is before any guard has matched.
+    const struct dw_guard *guards;
+    size_t guard_count;
+};
 
-// An item may be added several times, for alternatives. The index borrows the guards' keys.
-DW_MUST_CHECK bool dw_index_add(struct dw_index *index, uint32_t item, uint32_t start,
-                                const struct dw_guard *guards, size_t count);
+// Changes `entries`, and keeps nothing of them. The index lives in `arena`; NULL if out of memory.
+struct dw_index *dw_index_new(struct dw_arena *arena, struct dw_index_source source,
+                              struct dw_index_entry *entries, size_t count);
 
 // Each candidate once, in order. They last until the next lookup.
 const struct dw_candidate *dw_index_lookup(struct dw_index *index, size_t *count);

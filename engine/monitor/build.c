@@ -15,7 +15,7 @@ struct builder {
     struct dw_monitor *monitor;
     const struct dw_policy *policy;
     struct dw_formula_context formulas;
-    struct dw_arena scratch;
+    struct dw_arena scratch, leaf_scratch;
     struct dw_interner signatures, identities;
     struct dw_buf signature;
     size_t preamble; // The bytes of `signature` that all units have in common.
@@ -107,13 +107,12 @@ static bool add_leaf(struct builder *builder, const struct dw_leaf *leaf, struct
     if (!dw_formula_build(&builder->formulas, leaf, &plan->formula, err))
         return false;
     dw_plan_units(&monitor->arena, plan);
-    dw_plan_holds(&monitor->arena, plan);
+    dw_plan_holds(&monitor->arena, &plan->formula, &rule->holds);
     struct dw_plan **slot = DW_PUSH(&monitor->arena, rule->items, rule->count);
     if (!slot || monitor->arena.failed || (rule->count == 1 && !identify(builder, leaf->rule)))
         return dw_fail_memory(err);
     *slot = plan;
-    rule->has_holds |= plan->hold_count > 0;
-    monitor->has_holds |= rule->has_holds;
+    monitor->has_holds |= rule->holds != NULL;
     for (size_t i = 0; i < plan->unit_count; i++) {
         plan->units[i]->rule = leaf->rule;
         if (!share_unit(builder, plan->units[i]))
@@ -168,11 +167,12 @@ struct dw_monitor *dw_monitor_new(const struct dw_policy *policy,
     struct builder builder = {
         .monitor = monitor,
         .policy = policy,
-        .formulas = { &monitor->arena, &monitor->paths, policy->events,
+        .formulas = { &monitor->arena, &builder.leaf_scratch, &monitor->paths, policy->events,
                       options->ticks_per_second > 0 ? options->ticks_per_second : 1 },
     };
     bool built = build(&builder, err);
     dw_arena_free(&builder.scratch);
+    dw_arena_free(&builder.leaf_scratch);
     dw_buf_free(&builder.signature);
     if (!built)
         dw_monitor_free(dw_steal(&monitor));

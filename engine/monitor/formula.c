@@ -38,13 +38,14 @@ static struct dw_node *use_slot(struct builder *builder, enum dw_node_kind kind,
 static struct dw_node *build_parameter(struct builder *builder, const struct dw_term *term)
 {
     struct dw_formula *formula = builder->formula;
-    uint32_t path = dw_paths_add(builder->context->paths, builder->arena, term->root, term->path);
+    uint32_t path =
+        dw_paths_add(builder->context->paths, builder->context->arena, term->root, term->path);
     for (size_t i = 0; i < formula->parameter_count && i <= DW_SLOTS_MAX; i++) {
         if (formula->parameters[i].path == path)
             return use_slot(builder, DW_NODE_VARIABLE, formula->parameters[i].slot);
     }
     struct dw_parameter *parameter =
-        DW_PUSH(builder->arena, formula->parameters, formula->parameter_count);
+        DW_PUSH(builder->context->arena, formula->parameters, formula->parameter_count);
     if (!parameter)
         return NULL;
     *parameter = (struct dw_parameter){ path, new_slot(builder) };
@@ -54,9 +55,7 @@ static struct dw_node *build_parameter(struct builder *builder, const struct dw_
 
 static struct dw_node *build_constant(struct dw_arena *arena, struct dw_value value)
 {
-    return dw_node_new(arena, (struct dw_node){ .kind = DW_NODE_CONSTANT,
-                                                .value = value,
-                                                .packed = dw_pack_new(arena, value) });
+    return dw_node_new(arena, (struct dw_node){ .kind = DW_NODE_CONSTANT, .value = value });
 }
 
 static struct dw_node *fold_list(struct dw_arena *arena, struct dw_node *list)
@@ -125,7 +124,7 @@ static bool pins_partition(struct builder *builder, const struct dw_argument *ar
     if (!argument->pinned || builder->past_depth == 0 || !events)
         return false;
     for (size_t i = 0; i < events->key_count; i++) {
-        if (path == dw_paths_add(builder->context->paths, builder->arena, DW_ROOT_LOGGED,
+        if (path == dw_paths_add(builder->context->paths, builder->context->arena, DW_ROOT_LOGGED,
                                  events->key[i].field))
             return true;
     }
@@ -135,12 +134,14 @@ static bool pins_partition(struct builder *builder, const struct dw_argument *ar
 static struct dw_node *build_predicate(struct builder *builder, const struct dw_cond *cond)
 {
     struct dw_arena *arena = builder->arena;
+    struct dw_event_type *type = dw_paths_add_type(builder->context->paths, builder->context->arena,
+                                                   &cond->action, cond->event_kind);
     struct dw_node *node =
-        dw_node_new(arena, (struct dw_node){ .kind = DW_NODE_PREDICATE, .source = cond });
+        dw_node_new(arena, (struct dw_node){ .kind = DW_NODE_PREDICATE, .event_type = type });
     for (size_t i = 0; i < cond->argument_count; i++) {
         const struct dw_argument *argument = &cond->arguments[i];
-        uint32_t path =
-            dw_paths_add(builder->context->paths, arena, DW_ROOT_LOGGED, argument->field);
+        uint32_t path = dw_paths_add(builder->context->paths, builder->context->arena,
+                                     DW_ROOT_LOGGED, argument->field);
         if (pins_partition(builder, argument, path))
             continue;
         struct dw_node *field = dw_node_new(
@@ -211,15 +212,32 @@ static struct dw_node *build_cond(struct builder *builder, const struct dw_cond 
     }
 }
 
+// Copies the finished tree depth first with its constants inline, so that evaluating a leaf that is
+// not in the cache reads a few neighbouring lines.
+static struct dw_node *lay_out(struct dw_arena *arena, const struct dw_node *node)
+{
+    struct dw_node *copy = dw_node_new(arena, *node);
+    if (!copy || !(copy->children = DW_NEW_ARRAY(arena, struct dw_node *, node->child_count)))
+        return NULL;
+    for (size_t i = 0; i < node->child_count; i++)
+        copy->children[i] = lay_out(arena, node->children[i]);
+    if (node->kind != DW_NODE_CONSTANT)
+        return copy;
+    copy->packed = dw_pack_new(arena, node->value);
+    return dw_unpack(arena, copy->packed, &copy->value) ? copy : NULL;
+}
+
 bool dw_formula_build(const struct dw_formula_context *context, const struct dw_leaf *leaf,
                       struct dw_formula *out, struct dw_error *err)
 {
-    struct builder builder = { .context = context, .arena = context->arena, .formula = out };
+    struct builder builder = { .context = context, .arena = context->scratch, .formula = out };
     *out = (struct dw_formula){ 0 };
-    builder.slots = DW_NEW_ARRAY(context->arena, unsigned, leaf->slot_count);
-    if (builder.slots)
-        out->root = build_cond(&builder, leaf->cond);
-    if (context->arena->failed)
+    dw_arena_reset(context->scratch);
+    builder.slots = DW_NEW_ARRAY(context->scratch, unsigned, leaf->slot_count);
+    const struct dw_node *root = builder.slots ? build_cond(&builder, leaf->cond) : NULL;
+    if (root && !context->scratch->failed)
+        out->root = lay_out(context->arena, root);
+    if (context->arena->failed || context->scratch->failed)
         return dw_fail_memory(err);
     if (builder.slot_count > DW_SLOTS_MAX)
         return dw_fail(err, 0,

@@ -24,7 +24,7 @@ static inline bool dw_slots_within(dw_slots inner, dw_slots outer)
 }
 
 enum dw_node_kind {
-    DW_NODE_PREDICATE, // source; its children are fields
+    DW_NODE_PREDICATE, // event_type; its children are fields
     DW_NODE_AND,
     DW_NODE_NOT,
     DW_NODE_EXISTS,   // binds
@@ -55,7 +55,7 @@ struct dw_node {
         int64_t window; // Ticks.
         enum dw_operator op;
         struct {
-            const struct dw_cond *source;
+            struct dw_event_type *event_type;
             uint32_t capture; // Its number in the records of a log.
             bool has_list;    // Some field's term is a list that holds variables.
         };
@@ -89,7 +89,7 @@ struct dw_event_schema;
 
 // What all the formulas of a policy are built with.
 struct dw_formula_context {
-    struct dw_arena *arena;
+    struct dw_arena *arena, *scratch;
     struct dw_paths *paths;
     const struct dw_event_schema *events;
     int64_t ticks_per_second;

@@ -25,7 +25,25 @@ void dw_instance_free(struct dw_monitor *monitor, struct dw_instance *instance)
     free(instance);
 }
 
-void dw_instance_expire(struct dw_monitor *monitor, struct dw_instance *instance)
+static int64_t earlier(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static void find_freshness(struct dw_instance *instance)
+{
+    const struct dw_unit *unit = instance->shape->units;
+    int64_t until = instance->lost ? instance->lost_until : INT64_MAX;
+    for (size_t i = 0; i < unit->access_count; i++) {
+        const struct dw_table *table = &instance->tables[i];
+        if (!dw_table_is_empty(table))
+            until =
+                earlier(until, dw_ticks_after(dw_table_oldest(table), unit->accesses[i]->window));
+    }
+    instance->fresh_until = until;
+}
+
+void dw_instance_drop_expired(struct dw_monitor *monitor, struct dw_instance *instance)
 {
     const struct dw_unit *unit = instance->shape->units;
     for (size_t i = 0; i < unit->access_count; i++) {
@@ -36,6 +54,7 @@ void dw_instance_expire(struct dw_monitor *monitor, struct dw_instance *instance
     }
     if (instance->lost && monitor->now > instance->lost_until)
         instance->lost = false;
+    find_freshness(instance);
 }
 
 static void put_on(struct dw_monitor *monitor, struct dw_instance *instance, enum dw_roster roster)
@@ -50,15 +69,13 @@ static void put_on(struct dw_monitor *monitor, struct dw_instance *instance, enu
 void dw_instance_enlist(struct dw_monitor *monitor, struct dw_instance *instance)
 {
     const struct dw_unit *unit = instance->shape->units;
-    bool timed = instance->lost;
+    find_freshness(instance);
     for (size_t i = 0; i < unit->access_count; i++) {
-        if (dw_table_is_empty(&instance->tables[i]))
-            continue;
-        enum dw_access_kind kind = unit->accesses[i]->kind;
-        timed |= unit->accesses[i]->window != INT64_MAX || kind == DW_ACCESS_LOG;
-        if (kind == DW_ACCESS_LAST)
+        if (unit->accesses[i]->kind == DW_ACCESS_LAST && instance->tables[i].oldest)
             put_on(monitor, instance, DW_ROSTER_ARMED);
     }
+    // A log may hold on to a record after it has left the outermost window.
+    bool timed = instance->fresh_until != INT64_MAX || dw_unit_is_log(unit);
     if (timed && instance->shape->live)
         put_on(monitor, instance, DW_ROSTER_TIMED);
 }
@@ -131,11 +148,6 @@ bool dw_monitor_reset_rule(struct dw_monitor *monitor, size_t rule, struct dw_er
     return made || dw_fail_memory(err);
 }
 
-static int64_t earlier(int64_t a, int64_t b)
-{
-    return a < b ? a : b;
-}
-
 // The last tick at which no record has left a window that is measured from the present.
 static int64_t log_unchanged_until(const struct dw_node *node, const struct dw_table *log,
                                    int64_t now)
@@ -155,16 +167,9 @@ static int64_t log_unchanged_until(const struct dw_node *node, const struct dw_t
 static int64_t unchanged_until(const struct dw_instance *instance, int64_t now)
 {
     const struct dw_unit *unit = instance->shape->units;
-    int64_t until = instance->lost ? instance->lost_until : INT64_MAX;
-    if (dw_unit_is_log(unit))
-        return earlier(until, log_unchanged_until(unit->root, instance->tables, now));
-    for (size_t i = 0; i < unit->access_count; i++) {
-        const struct dw_table *table = &instance->tables[i];
-        if (!dw_table_is_empty(table))
-            until =
-                earlier(until, dw_ticks_after(dw_table_oldest(table), unit->accesses[i]->window));
-    }
-    return until;
+    if (!dw_unit_is_log(unit))
+        return instance->fresh_until;
+    return earlier(instance->fresh_until, log_unchanged_until(unit->root, instance->tables, now));
 }
 
 int64_t dw_monitor_next_expiry(struct dw_monitor *monitor, int64_t now)

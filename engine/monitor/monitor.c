@@ -51,10 +51,7 @@ bool dw_monitor_has_holds(const struct dw_monitor *monitor)
 }
 
 struct holds {
-    struct {
-        const struct dw_formula *formula;
-        struct dw_hold *hold;
-    } items[ADMISSION_BITS];
+    struct dw_hold *items[ADMISSION_BITS];
     size_t count;
     uint64_t tag;
 };
@@ -66,14 +63,10 @@ static void find_holds(const struct dw_monitor *monitor, const struct dw_candida
     uint64_t hash = 0;
     out->count = 0;
     for (size_t i = 0; i < count; i++) {
-        const struct dw_rule_plans *rule = &monitor->rules[rules[i].item];
-        for (size_t j = 0; rule->has_holds && j < rule->count; j++) {
-            const struct dw_plan *plan = rule->items[j];
-            for (size_t k = 0; k < plan->hold_count && out->count < ADMISSION_BITS; k++) {
-                out->items[out->count].formula = &plan->formula;
-                out->items[out->count++].hold = plan->holds[k];
-                hash = hash * 31 + plan->holds[k]->signature;
-            }
+        for (struct dw_hold *hold = monitor->rules[rules[i].item].holds;
+             hold && out->count < ADMISSION_BITS; hold = hold->next) {
+            out->items[out->count++] = hold;
+            hash = hash * 31 + hold->signature;
         }
     }
     out->tag = hash >> ADMISSION_BITS | 1;
@@ -86,8 +79,8 @@ uint64_t dw_monitor_admit(struct dw_monitor *monitor, const struct dw_candidate 
     find_holds(monitor, rules, count, &holds);
     uint64_t admission = holds.tag << ADMISSION_BITS;
     for (size_t i = 0; i < holds.count; i++) {
-        struct dw_hold *hold = holds.items[i].hold;
-        if (evaluate(monitor, holds.items[i].formula, hold->node, &hold->value))
+        struct dw_hold *hold = holds.items[i];
+        if (evaluate(monitor, hold->formula, hold->node, &hold->value))
             return DW_ADMISSION_NONE;
         hold->reading = monitor->paths.reading;
         admission |= (uint64_t)hold->value << i;
@@ -101,8 +94,8 @@ void dw_monitor_readmit(struct dw_monitor *monitor, const struct dw_candidate *r
     struct holds holds;
     find_holds(monitor, rules, count, &holds);
     for (size_t i = 0; holds.tag == admission >> ADMISSION_BITS && i < holds.count; i++) {
-        holds.items[i].hold->value = admission >> i & 1;
-        holds.items[i].hold->reading = monitor->paths.reading;
+        holds.items[i]->value = admission >> i & 1;
+        holds.items[i]->reading = monitor->paths.reading;
     }
 }
 

@@ -1,6 +1,5 @@
 #include "engine/monitor/paths.h"
 
-#include "engine/vm/field.h"
 #include "lang/bytecode/packed.h"
 #include "lang/data/entities.h"
 
@@ -20,6 +19,26 @@ uint32_t dw_paths_add(struct dw_paths *paths, struct dw_arena *arena, unsigned r
     if (path)
         *path = (struct dw_path){ .root = root, .names = names };
     return number;
+}
+
+struct dw_event_type *dw_paths_add_type(struct dw_paths *paths, struct dw_arena *arena,
+                                        const struct dw_uid *action, struct dw_str kind)
+{
+    dw_autobuf struct dw_buf key = { 0 };
+    dw_pack_append(&key, dw_entity(action));
+    dw_buf_add_str(&key, kind);
+    uint32_t number;
+    arena->failed |= key.failed;
+    if (arena->failed || !dw_intern(&paths->type_numbers, arena, dw_buf_str(&key), &number))
+        return NULL;
+    if (number < paths->type_count)
+        return paths->types[number];
+    struct dw_event_type *type = DW_NEW(arena, struct dw_event_type);
+    struct dw_event_type **slot = type ? DW_PUSH(arena, paths->types, paths->type_count) : NULL;
+    if (!slot)
+        return NULL;
+    *type = (struct dw_event_type){ .action = *action, .kind = kind };
+    return *slot = type;
 }
 
 static struct dw_value read_root(const struct dw_event *event, const struct dw_path *path)
@@ -43,18 +62,14 @@ static struct dw_value read_root(const struct dw_event *event, const struct dw_p
     return data ? data->attributes : (struct dw_value){ 0 };
 }
 
-struct dw_value dw_paths_value(struct dw_paths *paths, uint32_t number)
+void dw_paths_read(struct dw_paths *paths, struct dw_path *path)
 {
-    struct dw_path *path = &paths->items[number];
-    if (path->reading == paths->reading)
-        return path->value;
     struct dw_value value = read_root(paths->event, path);
     for (size_t i = 0; i < path->names.count; i++)
         value = dw_field_of(value, path->names.items[i]);
     path->reading = paths->reading;
     path->value = value;
     path->packed = (struct dw_str){ 0 };
-    return value;
 }
 
 struct dw_str dw_paths_packed(struct dw_paths *paths, uint32_t number)

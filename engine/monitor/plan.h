@@ -53,6 +53,8 @@ struct dw_unit {
 
 // A closed condition that counts network events, and so keeps its value for an admitted flow.
 struct dw_hold {
+    struct dw_hold *next; // Of the same rule.
+    const struct dw_formula *formula;
     const struct dw_node *node;
     uint64_t signature;
     uint64_t reading; // The one for which `value` is known.
@@ -63,14 +65,14 @@ struct dw_plan {
     struct dw_formula formula;
     struct dw_unit **units;
     size_t unit_count;
-    struct dw_hold **holds;
-    size_t hold_count;
     const char *growth; // Why its cost grows with the history, or NULL.
 };
 
 // Plans `plan->formula`. Out of memory, both set the arena's `failed`.
 void dw_plan_units(struct dw_arena *arena, struct dw_plan *plan);
-void dw_plan_holds(struct dw_arena *arena, struct dw_plan *plan);
+// Adds to the list at `holds`.
+void dw_plan_holds(struct dw_arena *arena, const struct dw_formula *formula,
+                   struct dw_hold **holds);
 
 // Appends bytes that are equal for nodes that keep the same state, in any policy and any run.
 void dw_node_sign(struct dw_buf *out, const struct dw_node *node);

@@ -5,7 +5,6 @@
 #include <endian.h>
 
 #include "engine/monitor/solve.h"
-#include "engine/vm/field.h"
 #include "lang/bytecode/packed.h"
 
 struct capture {
@@ -29,9 +28,7 @@ static bool is_variable_field(const struct dw_node *field)
 // All that can be told without the variables.
 static bool may_match(struct dw_monitor *monitor, const struct dw_node *node)
 {
-    const struct dw_event *event = monitor->paths.event;
-    if (!dw_same_uid(&event->action, &node->source->action) ||
-        !dw_same_text(event->kind, node->source->event_kind))
+    if (!dw_paths_has_type(&monitor->paths, node->event_type))
         return false;
     for (size_t i = 0; i < node->child_count; i++) {
         const struct dw_node *field = node->children[i];

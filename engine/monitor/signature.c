@@ -62,8 +62,8 @@ static void sign_details(struct signer *signer, const struct dw_node *node)
     if (node->kind == DW_NODE_CONSTANT)
         dw_buf_add_str(signer->out, node->packed);
     if (node->kind == DW_NODE_PREDICATE) {
-        dw_pack_append(signer->out, dw_entity(&node->source->action));
-        dw_pack_append(signer->out, dw_string(node->source->event_kind));
+        dw_pack_append(signer->out, dw_entity(&node->event_type->action));
+        dw_pack_append(signer->out, dw_string(node->event_type->kind));
     }
     if (node->kind == DW_NODE_FIELD) {
         sign_strings(signer, node->argument->field.items, node->argument->field.count);

@@ -27,6 +27,7 @@ enum dw_roster {
 };
 
 struct dw_instance {
+    int64_t fresh_until; // Nothing in it expires up to this tick.
     struct dw_shape *shape;
     struct dw_instance *next;
     struct dw_instance *next_in[DW_ROSTER_COUNT];
@@ -45,7 +46,7 @@ struct dw_rule_plans {
     struct dw_plan **items;
     size_t count;
     uint64_t identity; // Never 0.
-    bool has_holds;
+    struct dw_hold *holds;
 };
 
 // The packed values of the partition key.
@@ -88,14 +89,21 @@ struct dw_monitor {
 // instances.c
 struct dw_instance *dw_instance_new(struct dw_shape *shape);
 void dw_instance_free(struct dw_monitor *monitor, struct dw_instance *instance);
-void dw_instance_expire(struct dw_monitor *monitor, struct dw_instance *instance);
+void dw_instance_drop_expired(struct dw_monitor *monitor, struct dw_instance *instance);
+// After its tables have gained something: works out `fresh_until`, and puts it on the rosters.
 void dw_instance_enlist(struct dw_monitor *monitor, struct dw_instance *instance);
 // Takes a list of new instances. With `keep`, each replaces the one that its owner's units have,
 // or the shared one if it has no owner. Otherwise they are freed.
 void dw_monitor_take(struct dw_monitor *monitor, struct dw_instance *list, bool keep);
 
-// observe.c
+// triggers.c
 DW_MUST_CHECK bool dw_monitor_index_triggers(struct dw_monitor *monitor);
+
+static inline void dw_instance_expire(struct dw_monitor *monitor, struct dw_instance *instance)
+{
+    if (monitor->now > instance->fresh_until)
+        dw_instance_drop_expired(monitor, instance);
+}
 
 static inline void dw_monitor_advance(struct dw_monitor *monitor, int64_t time)
 {

@@ -80,9 +80,7 @@ static bool is_key(const struct dw_expr *expr, enum dw_kind needs)
     if (expr->kind != DW_EXPR_LITERAL)
         return false;
     enum dw_kind kind = expr->value.kind;
-    if (needs != DW_NULL)
-        return kind == needs;
-    return kind == DW_BOOL || kind == DW_LONG || kind == DW_STRING || kind == DW_ENTITY;
+    return needs == DW_NULL ? dw_kind_is_key(kind) : kind == needs;
 }
 
 static bool add_literals(struct draft *draft, const struct dw_expr *subject,

@@ -15,7 +15,7 @@ enum dw_key_match {
 
 struct dw_key {
     enum dw_key_match match;
-    struct dw_value value; // A Bool, Long, string or entity.
+    struct dw_value value;
 };
 
 struct dw_guard {
@@ -28,6 +28,11 @@ struct dw_guard {
 };
 
 enum { DW_GUARDS_MAX = 12 };
+
+static inline bool dw_kind_is_key(enum dw_kind kind)
+{
+    return kind == DW_BOOL || kind == DW_LONG || kind == DW_STRING || kind == DW_ENTITY;
+}
 
 // The key that every match of `pattern` has, if there is one. `*exact` says whether it is enough.
 bool dw_pattern_key(const struct dw_pattern *pattern, struct dw_key *key, bool *exact);

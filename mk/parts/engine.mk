@@ -14,7 +14,7 @@ build/bench/engine: build/obj/release/tests/bench/engine/runner.o build/obj/rele
 .PHONY: bench-engine
 bench-engine: build/bench/engine
 	@cp -Rp tests/bench/engine/peers build/bench/
-	@cargo build --quiet --release --manifest-path build/bench/peers/Cargo.toml \
-	    --target-dir $(PEER_TARGET_DIR)
+	@for peer in dogwood cedar; do cargo build --quiet --release --target-dir $(PEER_TARGET_DIR) \
+	    --manifest-path build/bench/peers/$$peer/Cargo.toml || exit; done
 	@python3 -B tests/bench/engine/bench.py --runner $< --peers $(PEER_TARGET_DIR)/release \
 	    --scratch build/bench/workloads $(if $(DIR),--examples $(DIR)/cedar-examples) $(ARGS)

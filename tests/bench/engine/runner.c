@@ -17,7 +17,7 @@
 #include "lang/types/event_schema.h"
 
 // The best of many short rounds is the one that nothing interrupted.
-enum { ROUNDS = 40, ROUND_NANOSECONDS = 5000000, LOADS = 5, BATCH = 64 };
+enum { ROUNDS = 40, ROUND_NANOSECONDS = 5000000, LOADS = 5, BATCH = 1000 };
 
 struct run {
     struct dw_arena arena;
@@ -30,6 +30,11 @@ struct run {
     int64_t now, step;
     uint64_t submitted;
 };
+
+static int64_t cpu_time(void)
+{
+    return dw_clock_read(CLOCK_THREAD_CPUTIME_ID);
+}
 
 static void check(struct run *run, bool ok)
 {
@@ -83,9 +88,9 @@ static void time_load(struct run *run, char **files)
 {
     int64_t best = INT64_MAX;
     for (int i = 0; i < LOADS; i++) {
-        int64_t start = dw_clock_steady();
+        int64_t start = cpu_time();
         load(run, read_schema(run, files[0]), files[1], files[2]);
-        int64_t took = dw_clock_steady() - start;
+        int64_t took = cpu_time() - start;
         best = took < best ? took : best;
         dw_engine_free(dw_steal(&run->engine));
         dw_policy_free(run->policy);
@@ -152,11 +157,11 @@ static void time_decisions(struct run *run)
     size_t batch = run->trace.count * (BATCH / run->trace.count + 1);
     double best = 1e18;
     for (int round = 0; round < ROUNDS; round++) {
-        int64_t start = dw_clock_steady(), took;
+        int64_t start = cpu_time(), took;
         size_t decided = 0;
         do
             decided += play(run, batch);
-        while ((took = dw_clock_steady() - start) < ROUND_NANOSECONDS);
+        while ((took = cpu_time() - start) < ROUND_NANOSECONDS);
         double each = (double)took / (double)decided;
         best = each < best ? each : best;
     }
@@ -167,6 +172,13 @@ static size_t heap_in_use(void)
 {
     struct mallinfo2 heap = mallinfo2();
     return heap.uordblks + heap.hblkhd;
+}
+
+// malloc's figure misses small blocks that it had cached, and the engine's misses fragmentation.
+static size_t state_size(const struct run *run, size_t empty)
+{
+    size_t now = heap_in_use(), counted = dw_engine_state_size(run->engine);
+    return now > empty + counted ? now - empty : counted;
 }
 
 static void time_replay(struct run *run, char **arguments, bool fresh)
@@ -185,9 +197,9 @@ static void time_replay(struct run *run, char **arguments, bool fresh)
     run->step = 3600 * DW_SECOND / (int64_t)per_hour;
     size_t empty = heap_in_use();
     play(run, per_hour);
-    printf("bytes_full %zu\n", heap_in_use() - empty);
+    printf("bytes_full %zu\n", state_size(run, empty));
     play(run, per_hour);
-    printf("bytes_later %zu\n", heap_in_use() - empty);
+    printf("bytes_later %zu\n", state_size(run, empty));
     time_decisions(run);
 }
 

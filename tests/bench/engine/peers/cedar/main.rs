@@ -1,4 +1,4 @@
-//! Times cedar-policy. The arguments and the output are those of ../../../runner.c.
+//! Times cedar-policy. The arguments and the output are those of ../../runner.c.
 
 use cedar_policy::{
     Authorizer, Context, Decision, Entities, EntityUid, PolicySet, Request, Schema,
@@ -13,11 +13,20 @@ const ROUND_NANOSECONDS: u128 = 5_000_000;
 
 fn read_request(json: &Value, schema: Option<&Schema>) -> Outcome<Request> {
     let uid = |name: &str| -> Outcome<EntityUid> {
-        Ok(json[name].as_str().ok_or("a request lacks an entity")?.parse()?)
+        Ok(json[name]
+            .as_str()
+            .ok_or("a request lacks an entity")?
+            .parse()?)
     };
     let action = uid("action")?;
     let context = Context::from_json_value(json["context"].clone(), schema.map(|s| (s, &action)))?;
-    Ok(Request::new(uid("principal")?, action, uid("resource")?, context, None)?)
+    Ok(Request::new(
+        uid("principal")?,
+        action,
+        uid("resource")?,
+        context,
+        None,
+    )?)
 }
 
 fn main() -> Outcome<()> {
@@ -47,7 +56,10 @@ fn main() -> Outcome<()> {
             .collect::<Result<_, _>>()?;
         rules.sort_unstable();
         let errors = response.diagnostics().errors().count();
-        println!("verdict {} {rules:?} {errors}", response.decision() == Decision::Allow);
+        println!(
+            "verdict {} {rules:?} {errors}",
+            response.decision() == Decision::Allow
+        );
     }
 
     let mut best = f64::INFINITY;

@@ -1,4 +1,4 @@
-//! Times the Dogwood reference. The arguments and the output are those of ../../../runner.c.
+//! Times the Dogwood reference. The arguments and the output are those of ../../runner.c.
 
 use dogwood_language::{
     parse_trace, Authorizer, LoweredPolicySet, PolicySchema, ServiceSchema, Validator,
@@ -38,7 +38,11 @@ fn replay(arguments: &[String]) -> Outcome<()> {
         if position >= history {
             times.push(start.elapsed().as_nanos());
         }
-        let mut rules: Vec<usize> = response.diagnostics().reason().map(|r| r.rule_index).collect();
+        let mut rules: Vec<usize> = response
+            .diagnostics()
+            .reason()
+            .map(|r| r.rule_index)
+            .collect();
         rules.sort_unstable();
         let errors = response.diagnostics().errors().count();
         println!("verdict {} {rules:?} {errors}", response.allowed());
