@@ -2,6 +2,7 @@
 #include "engine/engine.h"
 
 #include "engine/index/index.h"
+#include "engine/index/prefetch.h"
 #include "engine/monitor/monitor.h"
 #include "engine/vm/operations.h"
 #include "lang/types/schema.h"
@@ -120,6 +121,9 @@ static void decide(struct dw_engine *engine, const struct dw_event *event, bool 
     dw_monitor_begin(engine->monitor, event, again);
     size_t count, permits = 0, forbids = 0, errors = 0;
     const struct dw_candidate *rules = dw_index_lookup(engine->index, &count);
+    for (size_t i = 0; i < count; i++)
+        dw_prefetch(&engine->program->code[rules[i].resume], 1);
+    dw_monitor_prefetch(engine->monitor, rules, count);
     if (dw_monitor_has_holds(engine->monitor)) {
         if (again)
             dw_monitor_readmit(engine->monitor, rules, count, admission);

@@ -1,4 +1,7 @@
+#include "engine/index/prefetch.h"
 #include "engine/index/tree.h"
+
+enum { SUBTREE_LINES = 8 };
 
 static inline void collect(struct dw_index *index, struct dw_candidates list)
 {
@@ -24,8 +27,10 @@ static inline const struct dw_trie *child_of(const struct dw_trie *trie, char in
 {
     const char *initials = trie->bytes + trie->label_len;
     for (size_t i = 0; i < trie->child_count; i++) {
-        if (initials[i] == initial)
+        if (initials[i] == initial) {
+            dw_prefetch(trie->children[i], SUBTREE_LINES);
             return trie->children[i];
+        }
     }
     return NULL;
 }

@@ -102,16 +102,18 @@ static bool identify(struct builder *builder, size_t index)
 static bool add_leaf(struct builder *builder, const struct dw_leaf *leaf, struct dw_error *err)
 {
     struct dw_monitor *monitor = builder->monitor;
-    struct dw_plan *plan = &monitor->plans[leaf->index];
+    struct dw_plan *plan = monitor->plans[leaf->index] = DW_NEW(&monitor->arena, struct dw_plan);
     struct dw_rule_plans *rule = &monitor->rules[leaf->rule];
+    if (!plan)
+        return dw_fail_memory(err);
     if (!dw_formula_build(&builder->formulas, leaf, &plan->formula, err))
         return false;
     dw_plan_units(&monitor->arena, plan);
     dw_plan_holds(&monitor->arena, &plan->formula, &rule->holds);
-    struct dw_plan **slot = DW_PUSH(&monitor->arena, rule->items, rule->count);
-    if (!slot || monitor->arena.failed || (rule->count == 1 && !identify(builder, leaf->rule)))
+    if (monitor->arena.failed || (!rule->plans && !identify(builder, leaf->rule)))
         return dw_fail_memory(err);
-    *slot = plan;
+    *(rule->plans ? &rule->last_plan->next : &rule->plans) = plan;
+    rule->last_plan = plan;
     monitor->has_holds |= rule->holds != NULL;
     for (size_t i = 0; i < plan->unit_count; i++) {
         plan->units[i]->rule = leaf->rule;
@@ -126,7 +128,7 @@ static bool build(struct builder *builder, struct dw_error *err)
     struct dw_monitor *monitor = builder->monitor;
     const struct dw_policy *policy = builder->policy;
     struct dw_arena *arena = &monitor->arena;
-    monitor->plans = DW_NEW_ARRAY(arena, struct dw_plan, policy->leaf_count);
+    monitor->plans = DW_NEW_ARRAY(arena, struct dw_plan *, policy->leaf_count);
     monitor->rules = DW_NEW_ARRAY(arena, struct dw_rule_plans, policy->rule_count);
     struct dw_names no_names = { 0 };
     monitor->action_path = dw_paths_add(&monitor->paths, arena, DW_VAR_ACTION, no_names);
@@ -138,6 +140,9 @@ static bool build(struct builder *builder, struct dw_error *err)
         if (!add_leaf(builder, policy->leaves[i], err))
             return false;
     }
+    monitor->shape_plans = DW_NEW_ARRAY(arena, const void *, monitor->shape_count);
+    for (size_t i = 0; monitor->shape_plans && i < monitor->shape_count; i++)
+        monitor->shape_plans[i] = monitor->rules[monitor->shapes[i]->units->rule].plans;
     return dw_monitor_index_triggers(monitor) || dw_fail_memory(err);
 }
 

@@ -10,18 +10,10 @@ struct dw_instance *dw_instance_new(struct dw_shape *shape)
     return instance;
 }
 
-static void clear(struct dw_monitor *monitor, struct dw_instance *instance)
+void dw_instance_free(struct dw_monitor *monitor, struct dw_instance *instance)
 {
     for (size_t i = 0; i < instance->shape->units->access_count; i++)
         dw_table_clear(&monitor->heap, &instance->tables[i]);
-    instance->lost = false;
-    instance->logged = 0;
-}
-
-void dw_instance_free(struct dw_monitor *monitor, struct dw_instance *instance)
-{
-    if (instance)
-        clear(monitor, instance);
     free(instance);
 }
 
@@ -75,7 +67,7 @@ void dw_instance_enlist(struct dw_monitor *monitor, struct dw_instance *instance
             put_on(monitor, instance, DW_ROSTER_ARMED);
     }
     // A log may hold on to a record after it has left the outermost window.
-    bool timed = instance->fresh_until != INT64_MAX || dw_unit_is_log(unit);
+    bool timed = instance->fresh_until != INT64_MAX || unit->is_log;
     if (timed && instance->shape->live)
         put_on(monitor, instance, DW_ROSTER_TIMED);
 }
@@ -96,13 +88,25 @@ static void assign(struct dw_monitor *monitor, struct dw_instance *instance)
     }
 }
 
+// If every rule has left the shared instance, the one that was reset longest ago takes its place.
+// So a snapshot always has state for a rule that it does not know, such as one that was renamed.
+static void share_oldest(struct dw_shape *shape)
+{
+    struct dw_instance **link = &shape->instances;
+    while ((*link)->next)
+        link = &(*link)->next;
+    struct dw_instance *oldest = dw_steal(link);
+    oldest->owner = 0;
+    oldest->next = shape->instances;
+    shape->instances = oldest;
+}
+
 static void tidy_shape(struct dw_monitor *monitor, struct dw_shape *shape)
 {
-    if (shape->instances->users == 0)
-        clear(monitor, shape->instances);
+    bool is_shared = shape->instances->users > 0;
     for (struct dw_instance **link = &shape->instances; *link;) {
         struct dw_instance *instance = *link;
-        if (instance->users == 0 && instance != shape->instances) {
+        if (instance->users == 0) {
             *link = instance->next;
             dw_instance_free(monitor, instance);
             continue;
@@ -111,6 +115,8 @@ static void tidy_shape(struct dw_monitor *monitor, struct dw_shape *shape)
         dw_instance_enlist(monitor, instance);
         link = &instance->next;
     }
+    if (!is_shared && shape->instances)
+        share_oldest(shape);
 }
 
 void dw_monitor_take(struct dw_monitor *monitor, struct dw_instance *list, bool keep)
@@ -129,16 +135,15 @@ void dw_monitor_take(struct dw_monitor *monitor, struct dw_instance *list, bool 
 
 bool dw_monitor_reset_rule(struct dw_monitor *monitor, size_t rule, struct dw_error *err)
 {
-    const struct dw_rule_plans *plans = &monitor->rules[rule];
+    const struct dw_rule_plans *entry = &monitor->rules[rule];
     struct dw_instance *fresh = NULL;
     bool made = true;
-    for (size_t i = 0; i < plans->count; i++) {
-        for (size_t j = 0; made && j < plans->items[i]->unit_count; j++) {
-            struct dw_instance *instance =
-                dw_instance_new(plans->items[i]->units[j]->instance->shape);
+    for (const struct dw_plan *plan = entry->plans; plan; plan = plan->next) {
+        for (size_t i = 0; made && i < plan->unit_count; i++) {
+            struct dw_instance *instance = dw_instance_new(plan->units[i]->instance->shape);
             made = instance != NULL;
             if (made) {
-                instance->owner = plans->identity;
+                instance->owner = entry->identity;
                 instance->next = fresh;
                 fresh = instance;
             }
@@ -167,7 +172,7 @@ static int64_t log_unchanged_until(const struct dw_node *node, const struct dw_t
 static int64_t unchanged_until(const struct dw_instance *instance, int64_t now)
 {
     const struct dw_unit *unit = instance->shape->units;
-    if (!dw_unit_is_log(unit))
+    if (!unit->is_log)
         return instance->fresh_until;
     return earlier(instance->fresh_until, log_unchanged_until(unit->root, instance->tables, now));
 }

@@ -26,7 +26,7 @@ static const char *evaluate(struct dw_monitor *monitor, const struct dw_formula 
 
 const char *dw_monitor_evaluate(struct dw_monitor *monitor, size_t leaf, bool *value)
 {
-    const struct dw_formula *formula = &monitor->plans[leaf].formula;
+    const struct dw_formula *formula = &monitor->plans[leaf]->formula;
     return evaluate(monitor, formula, formula->root, value);
 }
 
@@ -35,14 +35,24 @@ void dw_monitor_witness(struct dw_monitor *monitor, const struct dw_event *event
 {
     dw_monitor_begin(monitor, event, monitor->again);
     monitor->witnesses = out;
-    for (size_t i = 0; i < monitor->rules[rule].count; i++) {
-        const struct dw_formula *formula = &monitor->rules[rule].items[i]->formula;
+    for (const struct dw_plan *plan = monitor->rules[rule].plans; plan; plan = plan->next) {
+        const struct dw_formula *formula = &plan->formula;
         size_t mark = out->count;
         bool value;
         if (evaluate(monitor, formula, formula->root, &value))
             out->count = mark;
     }
     monitor->witnesses = NULL;
+}
+
+void dw_monitor_prefetch(const struct dw_monitor *monitor, const struct dw_candidate *rules,
+                         size_t count)
+{
+    enum { FEW_RULES = 8 };
+    for (size_t i = 0; monitor->shape_count > 0 && i < count && i < FEW_RULES; i++) {
+        if (monitor->rules[rules[i].item].plans)
+            dw_prefetch(monitor->rules[rules[i].item].plans, DW_PLAN_LINES);
+    }
 }
 
 bool dw_monitor_has_holds(const struct dw_monitor *monitor)
@@ -106,7 +116,7 @@ size_t dw_monitor_state_size(const struct dw_monitor *monitor)
 
 const char *dw_monitor_leaf_growth(const struct dw_monitor *monitor, size_t leaf)
 {
-    return monitor->plans[leaf].growth;
+    return monitor->plans[leaf]->growth;
 }
 
 uint64_t dw_monitor_fingerprint(const struct dw_monitor *monitor)

@@ -29,10 +29,14 @@ struct dw_witnesses {
 void dw_monitor_witness(struct dw_monitor *monitor, const struct dw_event *event, size_t rule,
                         struct dw_witnesses *out);
 
+struct dw_candidate;
+
+// A hint that these rules are about to run.
+void dw_monitor_prefetch(const struct dw_monitor *monitor, const struct dw_candidate *rules,
+                         size_t count);
+
 // Whether any rule has a condition that an admitted flow keeps.
 bool dw_monitor_has_holds(const struct dw_monitor *monitor);
-
-struct dw_candidate;
 
 // Packs the values of those conditions in `rules` into an admission, or fixes them from one.
 uint64_t dw_monitor_admit(struct dw_monitor *monitor, const struct dw_candidate *rules,

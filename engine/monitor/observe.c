@@ -3,7 +3,7 @@
 
 static bool offer(struct dw_monitor *monitor, struct dw_instance *instance, enum dw_effect *effect)
 {
-    if (instance->offered == monitor->events || instance->users == 0)
+    if (instance->offered == monitor->events)
         return true;
     instance->offered = monitor->events;
     bool stored = dw_instance_update(monitor, instance, effect);
@@ -41,6 +41,8 @@ bool dw_monitor_observe(struct dw_monitor *monitor, const struct dw_event *event
 
     monitor->partition = &monitor->logged_partition;
     check_limit(monitor);
+    for (size_t i = 0; i < count; i++)
+        dw_prefetch(monitor->shape_plans[shapes[i].item], DW_PLAN_LINES);
     bool stored = true;
     for (struct dw_instance *next; armed; armed = next) {
         next = armed->next_in[DW_ROSTER_ARMED];

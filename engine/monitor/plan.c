@@ -296,6 +296,7 @@ static void keep_draft(struct planner *planner, struct dw_node *root)
 static void plan_log(struct planner *planner, struct dw_node *root)
 {
     add_access(planner, (struct dw_access){ .kind = DW_ACCESS_LOG, .window = horizon(root) }, 0, 0);
+    planner->draft.is_log = true;
     find_captures(planner, root, false);
     if (planner->draft.sees_all || planner->draft.capture_count > 0)
         planner->growth = planner->draft.sees_all ? searches_all : searches_log;

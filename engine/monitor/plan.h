@@ -41,6 +41,7 @@ struct dw_unit {
     size_t access_count;
     int64_t horizon; // No older event matters.
     bool held;       // It lies within a hold.
+    bool is_log;
     // For a log:
     const struct dw_node **captures; // The predicates that look at past events.
     size_t capture_count;
@@ -62,6 +63,7 @@ struct dw_hold {
 };
 
 struct dw_plan {
+    struct dw_plan *next; // Of the same rule.
     struct dw_formula formula;
     struct dw_unit **units;
     size_t unit_count;
@@ -76,8 +78,3 @@ void dw_plan_holds(struct dw_arena *arena, const struct dw_formula *formula,
 
 // Appends bytes that are equal for nodes that keep the same state, in any policy and any run.
 void dw_node_sign(struct dw_buf *out, const struct dw_node *node);
-
-static inline bool dw_unit_is_log(const struct dw_unit *unit)
-{
-    return unit->accesses[0]->kind == DW_ACCESS_LOG;
-}

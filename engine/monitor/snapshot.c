@@ -109,10 +109,8 @@ void dw_monitor_snapshot(const struct dw_monitor *monitor, struct dw_buf *out)
     put(out, (uint64_t)monitor->now);
     for (size_t i = 0; i < monitor->shape_count; i++) {
         for (const struct dw_instance *each = monitor->shapes[i]->instances; each;
-             each = each->next) {
-            if (each->users > 0)
-                put_instance(out, each);
-        }
+             each = each->next)
+            put_instance(out, each);
     }
     if (!out->failed)
         put(out, dw_hash((struct dw_str){ out->data + start, out->len - start }, 0));

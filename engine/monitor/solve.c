@@ -64,7 +64,7 @@ bool dw_enter_unit(struct dw_monitor *monitor, const struct dw_node *node, struc
                          "state reached its limit or memory ran out";
         return false;
     }
-    if (dw_unit_is_log(node->unit) && dw_make_key(monitor, NULL, 0)) {
+    if (node->unit->is_log && dw_make_key(monitor, NULL, 0)) {
         const struct dw_group *group =
             dw_table_group(&monitor->heap, instance->tables, dw_buf_str(&monitor->key));
         out->newest = group ? group->newest : NULL;

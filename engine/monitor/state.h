@@ -5,12 +5,16 @@
 #pragma once
 
 #include "engine/index/index.h"
+#include "engine/index/prefetch.h"
 #include "engine/monitor/monitor.h"
 #include "engine/monitor/plan.h"
 #include "engine/monitor/table.h"
 
 // Raise it whenever planning, signatures or snapshots change, since old state no longer fits.
 enum { DW_STATE_FORMAT = 1 };
+
+// The usual size in cache lines of a leaf's plan, with its nodes, units and shapes.
+enum { DW_PLAN_LINES = 22 };
 
 struct dw_shape {
     struct dw_unit *units;         // A list. The first one's plan does the observing.
@@ -43,9 +47,8 @@ struct dw_instance {
 
 // The temporal side of one rule.
 struct dw_rule_plans {
-    struct dw_plan **items;
-    size_t count;
-    uint64_t identity; // Never 0.
+    struct dw_plan *plans, *last_plan; // A list.
+    uint64_t identity;                 // Never 0.
     struct dw_hold *holds;
 };
 
@@ -59,10 +62,11 @@ struct dw_partition {
 
 struct dw_monitor {
     struct dw_arena arena;
-    struct dw_plan *plans; // By leaf.
+    struct dw_plan **plans; // By leaf.
     struct dw_rule_plans *rules;
     struct dw_shape **shapes;
     size_t shape_count;
+    const void **shape_plans;  // Where the plan of each shape starts, for prefetching.
     struct dw_index *triggers; // Of shapes.
     uint32_t action_path, kind_path;
     uint64_t fingerprint;

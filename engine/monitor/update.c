@@ -202,7 +202,7 @@ bool dw_instance_update(struct dw_monitor *monitor, struct dw_instance *instance
     dw_instance_expire(monitor, instance);
     // No decision sees an event that lacks a field of the partition key.
     if (dw_make_key(monitor, NULL, 0)) {
-        if (dw_unit_is_log(unit))
+        if (unit->is_log)
             store_record(monitor, &update, unit);
         else
             update_tables(monitor, &update, unit);

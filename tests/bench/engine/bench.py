@@ -56,8 +56,9 @@ class Bench:
             sys.exit(f"every verdict is the same on: {' '.join(map(str, arguments))}")
         return ours["nanoseconds"], theirs["nanoseconds"]
 
-    def replay(self, policy, trace, per_hour=200, mode="replay"):
-        return mode, *BOX, self.file("policy.dw", policy), self.file("trace.log", trace), per_hour
+    def replay(self, policy, trace, per_hour=200, mode="replay", tag=""):
+        files = self.file(f"policy{tag}.dw", policy), self.file(f"trace{tag}.log", trace)
+        return mode, *BOX, *files, per_hour
 
     def row(self, name, figures, target="", met=True):
         print(f"{name:<44}{figures:<46}{target}{'' if met else '  MISSED'}", flush=True)
@@ -81,12 +82,16 @@ class Bench:
         idle = self.ours(*self.replay(policy, workloads.unwatched_trace()))
         self.row("  an open that no rule cares about", duration(idle["nanoseconds"]))
 
+    def pair(self, small, large):
+        """The best of three runs of each, taken in turn so that both see the same machine."""
+        runs = [(self.ours(*small), self.ours(*large)) for _ in range(3)]
+        return (min(side, key=lambda run: run["nanoseconds"]) for side in zip(*runs, strict=True))
+
     def rules(self):
-        small, large = (
-            self.ours(*self.replay(workloads.tenants(n), workloads.tenant_trace(n, 4000)))
-            for n in (10, 10_000)
-        )
-        self.scales("10 -> 10,000 rules", small, large, 3)
+        for name, policy, trace in workloads.RULE_SETS:
+            self.both("dogwood-peer", *self.replay(policy(10), trace(10, 240)))
+            small, large = (self.replay(policy(n), trace(n, 4000), tag=n) for n in (10, 10_000))
+            self.scales(f"10 -> 10,000 rules: {name}", *self.pair(small, large), 3)
 
     def patterns(self):
         for shape in ("*{}", "*{}*"):
@@ -97,10 +102,8 @@ class Bench:
     def growth(self, name, operator, mode="replay", many=MANY, most=None):
         policy = workloads.watching(*operator)
         self.both("dogwood-peer", *self.replay(policy, workloads.operator_trace(400)))
-        small, large = (
-            self.ours(*self.replay(policy, workloads.operator_trace(), n, mode))
-            for n in (FEW, many)
-        )
+        trace = workloads.operator_trace()
+        small, large = self.pair(*(self.replay(policy, trace, n, mode) for n in (FEW, many)))
         self.scales(f"{FEW:,} -> {many:,} events: {name}", small, large, most)
         return large
 

@@ -19,6 +19,15 @@
 // The best of many short rounds is the one that nothing interrupted.
 enum { ROUNDS = 40, ROUND_NANOSECONDS = 5000000, LOADS = 5, BATCH = 1000 };
 
+// A box builds each event just before it is judged. So that reading a long trace from memory does
+// not hide the engine's own cost, the timed events are one for each type, with the input put in.
+struct step {
+    struct dw_event *event;
+    struct dw_field *fields;
+    struct dw_value *values;
+    size_t count;
+};
+
 struct run {
     struct dw_arena arena;
     struct dw_diags diags;
@@ -26,8 +35,9 @@ struct run {
     struct dw_policy *policy;
     struct dw_engine *engine;
     struct dw_trace trace;
+    struct step *steps;
     bool observes, fresh;
-    int64_t now, step;
+    int64_t now, spacing;
     uint64_t submitted;
 };
 
@@ -125,28 +135,65 @@ static void print_verdicts(struct run *run)
     }
 }
 
-// The end of the path becomes the event's number. The trace's text is ours to change.
-static void renumber(struct dw_value record, uint64_t number)
+static struct dw_event *first_of_its_type(struct dw_event *events, const struct dw_event *event)
 {
-    struct dw_value path = dw_record_get(dw_record_get(record, DW_STR("input")), DW_STR("path"));
-    if (path.len >= sizeof(number))
-        memcpy((char *)path.text + path.len - sizeof(number), &number, sizeof(number));
+    while (!dw_uid_equal(&events->action, &event->action) ||
+           !dw_str_equal(events->kind, event->kind))
+        events++;
+    return events;
+}
+
+static void make_steps(struct run *run)
+{
+    run->steps = DW_NEW_ARRAY(&run->arena, struct step, run->trace.count);
+    for (size_t i = 0; run->steps && i < run->trace.count; i++) {
+        struct step *step = &run->steps[i];
+        step->event = &run->trace.events[i];
+        if (!run->observes)
+            continue;
+        struct dw_value input = dw_record_get(step->event->logged, DW_STR("input"));
+        step->event = first_of_its_type(run->trace.events, step->event);
+        step->event->context = step->event->logged;
+        struct dw_value shared = dw_record_get(step->event->logged, DW_STR("input"));
+        step->fields = (struct dw_field *)shared.fields;
+        step->count = input.len;
+        step->values = DW_NEW_ARRAY(&run->arena, struct dw_value, input.len);
+        check(run, step->values && input.len == shared.len);
+        for (size_t j = 0; j < input.len; j++) {
+            struct dw_value value = input.fields[j].value;
+            step->values[j] = shared.fields[j].value;
+            if (!dw_value_equal(value, step->values[j]))
+                check(run, dw_value_copy(&run->arena, value, &step->values[j]));
+        }
+    }
+    check(run, run->steps != NULL);
+}
+
+// The end of the path becomes the event's number. The trace's text is ours to change.
+static void renumber(struct dw_event *event)
+{
+    struct dw_value input = dw_record_get(event->logged, DW_STR("input"));
+    struct dw_value path = dw_record_get(input, DW_STR("path"));
+    if (path.len >= sizeof(event->id))
+        memcpy((char *)path.text + path.len - sizeof(event->id), &event->id, sizeof(event->id));
 }
 
 // Goes round and round the trace. Returns how many of the events were decided.
 static size_t play(struct run *run, size_t count)
 {
     size_t decided = 0, next = run->submitted % run->trace.count;
+    struct dw_decision decision;
     for (size_t i = 0; i < count; i++) {
-        struct dw_event *event = &run->trace.events[next];
+        const struct step *step = &run->steps[next];
+        struct dw_event *event = step->event;
+        for (size_t j = 0; j < step->count; j++)
+            step->fields[j].value = step->values[j];
         next = next + 1 < run->trace.count ? next + 1 : 0;
-        event->time = run->now += run->step;
+        event->time = run->now += run->spacing;
         event->id = ++run->submitted;
-        if (run->fresh) {
-            renumber(event->logged, event->id);
-            renumber(event->context, event->id);
-        }
-        decided += submit(run, event, &(struct dw_decision){ 0 });
+        if (run->fresh)
+            renumber(event);
+        decided += submit(run, event, &decision);
     }
     return decided;
 }
@@ -191,10 +238,11 @@ static void time_replay(struct run *run, char **arguments, bool fresh)
     check(run, run->trace.count > 0 && per_hour > 0);
     run->observes = true;
     print_verdicts(run);
+    make_steps(run);
 
     start_engine(run, DW_SECOND);
     run->fresh = fresh;
-    run->step = 3600 * DW_SECOND / (int64_t)per_hour;
+    run->spacing = 3600 * DW_SECOND / (int64_t)per_hour;
     size_t empty = heap_in_use();
     play(run, per_hour);
     printf("bytes_full %zu\n", state_size(run, empty));
@@ -219,6 +267,7 @@ static void time_cedar(struct run *run, char **files)
                                         &run->trace.events[i], &run->err));
     }
     print_verdicts(run);
+    make_steps(run);
     time_decisions(run);
 }
 

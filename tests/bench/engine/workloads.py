@@ -92,6 +92,24 @@ def tenant_trace(rule_count, length):
     return trace(events)
 
 
+def allowlist(rule_count):
+    """A permit for each of many hosts and folders."""
+    return "".join(
+        rule("permit", CONNECT, f'when {{ context.input.host == "{host(i)}" }}')
+        + rule("permit", READ, f'when {{ context.input.path like "{folder(i)}/*" }}')
+        for i in range(rule_count // 2)
+    )
+
+
+def allowlist_trace(rule_count, length):
+    dice = random.Random(5)
+    places = (dice.randrange(rule_count // 2) for _ in range(length))
+    return trace(dice.choice([connect(host(i)), read(f"{folder(i)}/main.c")]) for i in places)
+
+
+RULE_SETS = [("plain", allowlist, allowlist_trace), ("half temporal", tenants, tenant_trace)]
+
+
 def unwatched_trace():
     """Opens that no rule of tenants() has anything to say about."""
     return trace(read(f"/usr/lib/python3.11/encodings/module{i}.py") for i in range(256))

@@ -206,6 +206,19 @@ TEST(a_reload_keeps_the_operators_that_did_not_change)
     assert_true(rig_submit(engine, EVENT(3, 'A', .n = 0)).allowed);
 }
 
+TEST(a_rule_that_was_reset_and_then_renamed_keeps_what_it_saw_since)
+{
+    RIG(rig);
+    struct dw_error err;
+    struct dw_engine *old =
+        rig_engine(&rig, rig_policy(&rig, "@id(\"old\") permit () when temporal { ever B{} };"));
+    assert_true(dw_engine_reset_rule(old, 0, &err));
+    rig_observe(old, EVENT(1, 'B', .n = 0));
+    struct dw_engine *renamed = rig_watch(&rig, "ever B{}");
+    assert_true(dw_engine_restore(renamed, rig_snapshot(&rig, old), &err));
+    assert_true(rig_submit(renamed, EVENT(2, 'A', .n = 0)).allowed);
+}
+
 TEST(a_damaged_snapshot_is_refused_and_changes_nothing)
 {
     RIG(rig);
@@ -258,6 +271,7 @@ int main(void)
         cmocka_unit_test(
             at_the_state_limit_the_rule_errs_until_the_lost_event_is_out_of_its_window),
         cmocka_unit_test(a_reload_keeps_the_operators_that_did_not_change),
+        cmocka_unit_test(a_rule_that_was_reset_and_then_renamed_keeps_what_it_saw_since),
         cmocka_unit_test(a_damaged_snapshot_is_refused_and_changes_nothing),
         cmocka_unit_test(time_never_goes_back),
         cmocka_unit_test(a_block_with_too_many_variables_is_refused),
