@@ -18,20 +18,21 @@ static bool admit(struct dw_stage *stage, struct dw_staged_request *request)
 {
     const struct dw_url *url = &stage->step->url;
     const char *text = dw_host_is_address(url->host) ? url->host : stage->step->address;
-    struct dw_address address;
-    if (!dw_address_parse(text ? text : USUAL_ADDRESS, &address))
+    // The request points into it until the connection is settled.
+    struct dw_address *address = DW_NEW(&stage->scratch, struct dw_address);
+    if (!address || !dw_address_parse(text ? text : USUAL_ADDRESS, address))
         return dw_stage_refuse(stage, DW_ACTION_NET_CONNECT);
     struct dw_field fields[] = {
         dw_text_field("host", url->host),
         { DW_STR("port"), dw_long(url->port) },
-        dw_text_field("ip", dw_address_text(&address)),
-        dw_text_field("ip4", address.ip4[0] ? address.ip4 : NULL),
-        dw_text_field("ip6", address.ip6[0] ? address.ip6 : NULL),
+        dw_text_field("ip", dw_address_text(address)),
+        dw_text_field("ip4", address->ip4[0] ? address->ip4 : NULL),
+        dw_text_field("ip6", address->ip6[0] ? address->ip6 : NULL),
     };
     request->input = dw_stage_input(stage, fields, 2);
     if (!dw_stage_decide(stage, request, 1))
         return false;
-    if (address.class == DW_ADDRESS_BARRED)
+    if (address->class == DW_ADDRESS_BARRED)
         return dw_stage_refuse(stage, DW_ACTION_NET_CONNECT);
     request->input = dw_stage_input(stage, fields, DW_COUNT(fields));
     return dw_stage_decide(stage, request, 1);
