@@ -90,7 +90,7 @@ static int check_removable(const struct dw_target *entry, bool as_directory)
     if (S_ISDIR(entry->status.st_mode) != as_directory)
         return as_directory ? -ENOTDIR : -EISDIR;
     if (entry->directory < 0)
-        return -EINVAL;
+        return entry->ends_in_parent ? -ENOTEMPTY : -EINVAL;
     return entry->trailing_slash && !as_directory ? -ENOTDIR : 0;
 }
 

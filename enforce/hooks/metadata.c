@@ -4,7 +4,11 @@
 #include "enforce/hooks/hooks.h"
 #include "enforce/kernel.h"
 
-enum { UNMAPPED_ID = 65534 };
+enum {
+    UNMAPPED_ID = 65534,
+    STAT_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_NO_AUTOMOUNT | AT_STATX_SYNC_TYPE,
+    ACCESS_FLAGS = AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH | AT_EACCESS,
+};
 
 static int look(struct dw_call *call, enum dw_file_operation operation,
                 const struct dw_target *target)
@@ -37,6 +41,8 @@ static unsigned shown_id(const struct dw_call *call, unsigned id, unsigned own)
 
 int64_t dw_hook_stat(struct dw_call *call)
 {
+    if ((int)call->args[3] & ~STAT_FLAGS)
+        return -EINVAL;
     DW_TARGET(target);
     int result = resolve_and_look(call, DW_FILE_READ_METADATA, call->args[3], &target);
     if (result < 0)
@@ -48,6 +54,8 @@ int64_t dw_hook_stat(struct dw_call *call)
 
 int64_t dw_hook_statx(struct dw_call *call)
 {
+    if ((int)call->args[2] & ~STAT_FLAGS)
+        return -EINVAL;
     DW_TARGET(target);
     int result = resolve_and_look(call, DW_FILE_READ_METADATA, call->args[2], &target);
     if (result < 0)
@@ -64,6 +72,8 @@ int64_t dw_hook_statx(struct dw_call *call)
 int64_t dw_hook_access(struct dw_call *call)
 {
     int mode = (int)call->args[2];
+    if ((mode & ~(R_OK | W_OK | X_OK)) || ((int)call->args[3] & ~ACCESS_FLAGS))
+        return -EINVAL;
     DW_TARGET(target);
     int result = resolve_and_look(call, mode & X_OK ? DW_FILE_EXEC : DW_FILE_READ_METADATA,
                                   call->args[3], &target);
@@ -79,11 +89,12 @@ int64_t dw_hook_readlink(struct dw_call *call)
     if (capacity <= 0)
         return -EINVAL;
     DW_TARGET(target);
-    bool from_descriptor = (int)call->args[0] != AT_FDCWD;
-    int result = dw_resolve_argument(call, 0, from_descriptor ? DW_ALLOW_EMPTY : 0, &target);
-    if (result == 0)
-        result = S_ISLNK(target.status.st_mode) ? look(call, DW_FILE_READ_LINK, &target) : -EINVAL;
+    int result = dw_resolve_argument(call, 0, DW_ALLOW_EMPTY, &target);
     char text[PATH_MAX];
+    if (result == 0 && !S_ISLNK(target.status.st_mode))
+        return dw_call_read(call, call->args[1], text, 1) == 0 && !text[0] ? -ENOENT : -EINVAL;
+    if (result == 0)
+        result = look(call, DW_FILE_READ_LINK, &target);
     int len = result < 0 ? result : dw_read_link(call, &target, text);
     if (len < 0)
         return len;

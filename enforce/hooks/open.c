@@ -153,7 +153,7 @@ static int open_or_create(struct opening *opening, struct dw_target *target)
     // Something outside the box can make the file between our looking and our creating it.
     for (int i = 0; i < CREATE_TRIES && result == -EEXIST; i++) {
         result = dw_resolve(opening->act.call, &opening->lookup, target);
-        if (result < 0 || target->trailing_slash)
+        if (result < 0 || (target->trailing_slash && target->directory >= 0))
             return result < 0 ? result : -EISDIR;
         if (target->fd >= 0)
             return exclusive ? -EEXIST : open_existing(opening, target);
@@ -174,6 +174,10 @@ static int open_temporary(struct opening *opening, struct dw_target *directory)
 
 static int64_t open_with(struct dw_call *call, int flags, mode_t mode, uint64_t limits)
 {
+    bool bad_temporary =
+        (flags & TMPFILE_BIT) && (!(flags & O_DIRECTORY) || (flags & O_ACCMODE) == O_RDONLY);
+    if (bad_temporary && !(flags & O_PATH))
+        return -EINVAL;
     char path[PATH_MAX];
     int result = dw_call_read_string(call, call->args[1], path, sizeof path);
     if (result < 0)

@@ -145,7 +145,7 @@ static int ask_move(struct dw_act *act, const struct dw_target *from, const stru
 static int check_rename(const struct dw_target *from, const struct dw_target *to, unsigned flags)
 {
     if (from->directory < 0 || to->directory < 0)
-        return -EBUSY;
+        return from->directory >= 0 && (flags & RENAME_NOREPLACE) ? -EEXIST : -EBUSY;
     if (!same_mount(from->directory, to->directory))
         return -EXDEV;
     if (from->fd < 0 || (to->fd < 0 && (flags & RENAME_EXCHANGE)))

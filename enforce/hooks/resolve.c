@@ -180,8 +180,8 @@ static void reset(struct dw_target *target)
 {
     dw_target_close(target);
     target->origin = DW_IN_VIEW;
-    target->unlinked = target->opened = target->trailing_slash = target->through_proc =
-        target->through_writable = false;
+    target->unlinked = target->opened = target->ends_in_parent = false;
+    target->trailing_slash = target->through_proc = target->through_writable = false;
 }
 
 int dw_resolve(struct dw_call *call, const struct dw_lookup *lookup, struct dw_target *target)

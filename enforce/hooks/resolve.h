@@ -38,7 +38,7 @@ struct dw_target {
     enum dw_origin origin;
     bool opened;   // `fd` has the lookup's `harmless_open` flags, not O_PATH.
     bool unlinked; // `path` is where it would be: it follows its old directory about.
-    bool trailing_slash;
+    bool trailing_slash, ends_in_parent;
     bool through_proc;     // The lookup depended on who was asking.
     bool through_writable; // It took a turn that the box could redirect.
     struct stat status;

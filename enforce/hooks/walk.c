@@ -282,6 +282,7 @@ static int step(struct walk *walk)
     walk->rest += len;
     bool last = walk->rest[strspn(walk->rest, "/")] == '\0';
     walk->target->trailing_slash = last && walk->rest[0] == '/';
+    walk->target->ends_in_parent = last && strcmp(name, "..") == 0;
 
     // A directory of the host that came in as a descriptor would be a way out of the view.
     if (walk->target->origin != DW_IN_VIEW)
@@ -303,6 +304,8 @@ int dw_walk(struct dw_call *call, const struct dw_lookup *lookup, struct dw_targ
 
     dw_autoclose int scope = -1;
     if (result == 0 && (lookup->limits & SCOPED)) {
+        if (fstat(target->fd, &target->status) != 0 || !S_ISDIR(target->status.st_mode))
+            return absolute && (lookup->limits & RESOLVE_BENEATH) ? -EXDEV : -ENOTDIR;
         walk.top = scope = fcntl(target->fd, F_DUPFD_CLOEXEC, 0);
         walk.top_len = strlen(target->path);
     }

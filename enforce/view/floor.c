@@ -1,5 +1,6 @@
 #include "base/path.h"
 #include "config/egress/plan.h"
+#include "config/mcp/plan.h"
 #include "enforce/view/build.h"
 
 // Guards the name as well as its target, or a symlink could be pointed elsewhere.
@@ -58,6 +59,11 @@ void dw_view_add_floor(struct dw_view *view, const struct dw_view_request *reque
             guard(view, source->name, DW_FROZEN, "it is the box's policy");
     }
     guard_own_programs(view);
+    for (size_t i = 0; plan->mcp && i < plan->mcp->process_count; i++) {
+        const char *program = plan->mcp->processes[i].plan.command.items[0];
+        if (program[0] == '/')
+            guard(view, program, DW_FROZEN, "it runs in a sandbox with other grants");
+    }
     for (size_t i = 0; i < request->offer_count; i++)
         guard(view, request->offers[i].found, DW_FROZEN, "it runs in a sandbox with other grants");
 
