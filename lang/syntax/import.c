@@ -48,14 +48,39 @@ static bool read_regular_file(const char *path, struct dw_buf *out, struct dw_er
     return dw_fd_read(fd, path, DW_POLICY_BYTES_MAX, out, err);
 }
 
+static void add_path(struct dw_buf *path, const char *importer, struct dw_str name)
+{
+    dw_buf_add(path, importer, (size_t)(dw_path_name(importer) - importer));
+    dw_buf_add_str(path, name);
+    if (!dw_str_ends(name, DW_STR(".dw")) && !dw_str_ends(name, DW_STR(".cedar")))
+        dw_buf_add_text(path, ".dw");
+}
+
+// The author may believe that the file's rules are in force.
+static void warn_if_hidden(struct dw_span span, struct dw_str name, const char *path,
+                           struct dw_diags *diags)
+{
+    if (access(path, F_OK) != 0 || strcmp(path, span.source->name) == 0)
+        return;
+    dw_diag_add(diags, DW_SEVERITY_WARNING, NULL, span,
+                "this imports the built-in pack, not the file '%s'", path);
+    dw_diag_help(diags, "write `import \"%.*s.dw\";` for the file, or rename it",
+                 DW_STR_ARGS(name));
+}
+
 const struct dw_source *dw_import_read(struct dw_arena *arena, struct dw_span span,
                                        struct dw_str name, bool packs_only, struct dw_diags *diags)
 {
     struct dw_nearest nearest = { .wanted = name };
     const struct dw_source *pack = find_pack(&nearest);
+    bool reads_files = !packs_only && !span.source->builtin;
+    dw_autobuf struct dw_buf path = { 0 }, bytes = { 0 };
+    add_path(&path, span.source->name, name);
+    if (pack && reads_files)
+        warn_if_hidden(span, name, dw_buf_text(&path), diags);
     if (pack)
         return pack;
-    if (packs_only || span.source->builtin) {
+    if (!reads_files) {
         dw_diag_error(diags, span, "there is no rule pack `%.*s`", DW_STR_ARGS(name));
         dw_diag_suggest(diags, nearest.best);
         return NULL;
@@ -65,13 +90,6 @@ const struct dw_source *dw_import_read(struct dw_arena *arena, struct dw_span sp
                       "an import names a rule pack, or a file in or below this folder");
         return NULL;
     }
-
-    const char *importer = span.source->name;
-    dw_autobuf struct dw_buf path = { 0 }, bytes = { 0 };
-    dw_buf_add(&path, importer, (size_t)(dw_path_name(importer) - importer));
-    dw_buf_add_str(&path, name);
-    if (!dw_str_ends(name, DW_STR(".dw")) && !dw_str_ends(name, DW_STR(".cedar")))
-        dw_buf_add_text(&path, ".dw");
 
     struct dw_error err;
     if (path.failed ? dw_fail_memory(&err) : read_regular_file(path.data, &bytes, &err))

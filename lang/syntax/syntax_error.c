@@ -98,8 +98,8 @@ static const char *hint_in_temporal(const struct mistake *mistake)
         return "write `field: value`, or `field like \"pattern\"`";
     if (is_among(mistake->text, "in has is like"))
         return "test this in a `when { … }` clause; a predicate takes `field like \"pattern\"`";
-    if (before == DW_T_CLOSE_PAREN && is_among(mistake->text, "== != < <= > >="))
-        return "put the whole comparison in parentheses";
+    if (is_among(mistake->text, "== != < <= > >=") && !expects(mistake, "true"))
+        return "only values can be compared, two at a time";
     return NULL;
 }
 

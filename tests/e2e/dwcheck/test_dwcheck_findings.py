@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 
 import pytest
-from harness import output
+from harness import ROOT, output
 
 BROKEN = """
 permit (principal, action == Box::Action::"net:connect", resource)
@@ -110,3 +111,22 @@ def test_a_bad_import_fails_the_policy(box, name, message):
     result = box.dwcheck("check-parse", "-", input=f'import "{name}";')
     assert result.returncode == 2
     assert message in result.stderr
+
+
+def test_a_file_cannot_pose_as_a_pack(box):
+    box.write("no-exfiltration.dw", '@id("mine") permit ();')
+    box.write("pack.dw", 'import "no-exfiltration";')
+    box.write("file.dw", 'import "no-exfiltration.dw";')
+    assert rule_ids(box, "pack.dw") == ["no_egress_after_secret"]
+    assert rule_ids(box, "file.dw") == ["mine"]
+    assert "the built-in pack, not the file" in output(box.dwcheck("validate", "--box", "pack.dw"))
+    typo = box.dwcheck("check-parse", "-", input='import "no-exfiltraton";')
+    assert "did you mean `no-exfiltration`?" in typo.stderr
+
+
+def test_the_manuals_examples_are_valid_and_formatted(box):
+    examples = re.findall(r"```dogwood\n(.*?)```", (ROOT / "docs/language.md").read_text(), re.S)
+    assert len(examples) > 5
+    for example in examples:
+        output(box.dwcheck("validate", "--box", "-", input=example))
+        assert output(box.dwcheck("format", "-", input=example)) == example
