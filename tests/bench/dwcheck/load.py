@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 TARGET = 10
-RUNS = 5
+RUNS = 11
 
 SCHEMA = """
 namespace Ops {
@@ -46,14 +46,16 @@ WORKLOADS = [
 
 
 def cpu_seconds(command):
-    """The median of user and system time."""
-    times = []
-    for _ in range(RUNS):
-        before = resource.getrusage(resource.RUSAGE_CHILDREN)
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        after = resource.getrusage(resource.RUSAGE_CHILDREN)
-        times.append(after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
-    return statistics.median(times)
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def medians(commands):
+    """The commands take turns, so that a busy moment slows them all alike."""
+    rounds = [{name: cpu_seconds(words) for name, words in commands.items()} for _ in range(RUNS)]
+    return {name: statistics.median(times[name] for times in rounds) for name in commands}
 
 
 def measure(programs, folder):
@@ -63,12 +65,12 @@ def measure(programs, folder):
     print("| Policy | dwcheck | Peer | Its time | Ratio |\n|---|--:|---|--:|--:|")
     for name, rule, count in WORKLOADS:
         policy.write_text("".join(rule.format(number) for number in range(count)))
-        ours = cpu_seconds([programs.dwcheck, *words])
-        peers = {"dogwood": [programs.dogwood, *words]}
+        commands = {"dwcheck": [programs.dwcheck, *words], "dogwood": [programs.dogwood, *words]}
         if name == "Cedar":
-            peers["cedar"] = [programs.cedar, "validate", "--policies", policy, "--schema", schema]
-        for peer, command in peers.items():
-            theirs = cpu_seconds(command)
+            commands["cedar"] = [programs.cedar, "validate", "-p", policy, "-s", schema]
+        times = medians(commands)
+        ours = times.pop("dwcheck")
+        for peer, theirs in times.items():
             row = f"| {count:,} {name} rules | {ours * 1000:.1f} ms | {peer} "
             print(f"{row}| {theirs * 1000:.0f} ms | {theirs / ours:.0f} |", flush=True)
             if peer == "dogwood":
