@@ -72,7 +72,7 @@ def measure(programs, folder):
         ours = times.pop("dwcheck")
         for peer, theirs in times.items():
             row = f"| {count:,} {name} rules | {ours * 1000:.1f} ms | {peer} "
-            print(f"{row}| {theirs * 1000:.0f} ms | {theirs / ours:.0f} |", flush=True)
+            print(f"{row}| {theirs * 1000:.0f} ms | {theirs / ours:.1f} |", flush=True)
             if peer == "dogwood":
                 yield theirs / ours
 
