@@ -85,7 +85,7 @@ static struct dw_edge *build_edge(struct dw_arena *arena, const struct choice *c
     struct dw_edge *edge = entries ? DW_NEW(arena, struct dw_edge) : NULL;
     if (!edge)
         return NULL;
-    edge->partial = key->match == DW_KEY_PREFIX || key->match == DW_KEY_SUFFIX;
+    edge->partial = key->match != DW_KEY_EQUAL && key->match != DW_KEY_TYPE;
     edge->kind = key->value.kind;
     if (edge->kind == DW_ENTITY) {
         edge->type = key->value.uid->type;
@@ -173,10 +173,28 @@ static bool build_trie(struct dw_arena *arena, struct pending work)
 
 static struct choice choose(const struct dw_index_entry *entry, const struct dw_key *key)
 {
-    enum dw_trie_kind trie = key->match == DW_KEY_SUFFIX ? DW_TRIE_SUFFIXES
-                             : key->match == DW_KEY_TYPE ? DW_TRIE_TYPES
-                                                         : DW_TRIE_VALUES;
-    return (struct choice){ trie, dw_key_bytes(&key->value), key, entry };
+    static const enum dw_trie_kind tries[] = {
+        [DW_KEY_EQUAL] = DW_TRIE_VALUES,    [DW_KEY_PREFIX] = DW_TRIE_VALUES,
+        [DW_KEY_SUFFIX] = DW_TRIE_SUFFIXES, [DW_KEY_INFIX] = DW_TRIE_INFIXES,
+        [DW_KEY_TYPE] = DW_TRIE_TYPES,
+    };
+    return (struct choice){ tries[key->match], dw_key_bytes(&key->value), key, entry };
+}
+
+static struct dw_openings *find_openings(struct dw_arena *arena, const struct choice *choices,
+                                         size_t count)
+{
+    struct dw_openings *openings = DW_NEW(arena, struct dw_openings);
+    for (size_t i = 0; openings && i < count; i++) {
+        const uint8_t *key = (const uint8_t *)choices[i].bytes.data;
+        uint8_t bit = (uint8_t)(1U << key[0] % 8);
+        openings->first[key[0]] |= bit;
+        if (choices[i].bytes.len > 1)
+            openings->second[key[1]] |= bit;
+        for (size_t any = 0; choices[i].bytes.len == 1 && any < DW_COUNT(openings->second); any++)
+            openings->second[any] |= bit;
+    }
+    return openings;
 }
 
 // The next guards of all the entries belong to the same branch.
@@ -203,6 +221,8 @@ static struct dw_branch *build_branch(struct dw_arena *arena, const struct dw_in
         for (run = 1; i + run < total && choices[i + run].trie == choices[i].trie;)
             run++;
         struct pending root = { choices + i, run, 0, &branch->tries[choices[i].trie] };
+        if (choices[i].trie == DW_TRIE_INFIXES)
+            branch->openings = find_openings(arena, choices + i, run);
         if (!build_trie(arena, root))
             return NULL;
     }

@@ -47,14 +47,30 @@ static inline __attribute__((always_inline)) void follow(struct dw_index *index,
         if (trie->label_len > 0 && !dw_same_bytes(text.data + start, trie->bytes, trie->label_len))
             return;
         left -= trie->label_len;
-        for (const struct dw_edge *edge = trie->edges; edge; edge = edge->next) {
-            if ((edge->partial || left == 0) && edge->kind == value->kind &&
-                (value->kind != DW_ENTITY || dw_same_text(edge->type, value->uid->type)))
-                visit(index, &edge->fork);
+        for (struct dw_edge *edge = trie->edges; edge; edge = edge->next) {
+            if ((!edge->partial && left > 0) || edge->kind != value->kind ||
+                edge->lookup == index->lookup ||
+                (value->kind == DW_ENTITY && !dw_same_text(edge->type, value->uid->type)))
+                continue;
+            edge->lookup = index->lookup;
+            visit(index, &edge->fork);
         }
         if (left == 0)
             return;
         trie = child_of(trie, text.data[backward ? left - 1 : text.len - left]);
+    }
+}
+
+static void follow_infixes(struct dw_index *index, const struct dw_branch *branch,
+                           struct dw_str text)
+{
+    const struct dw_openings *openings = branch->openings;
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    for (size_t at = 0; at < text.len; at++) {
+        while (at + 1 < text.len && !(openings->first[bytes[at]] & openings->second[bytes[at + 1]]))
+            at++;
+        struct dw_value rest = dw_string((struct dw_str){ text.data + at, text.len - at });
+        follow(index, branch->tries[DW_TRIE_INFIXES], &rest, false);
     }
 }
 
@@ -84,6 +100,8 @@ static void visit_branch(struct dw_index *index, const struct dw_branch *branch)
     follow(index, branch->tries[DW_TRIE_VALUES], value, false);
     if (value->kind == DW_STRING)
         follow(index, branch->tries[DW_TRIE_SUFFIXES], value, true);
+    if (value->kind == DW_STRING && branch->openings)
+        follow_infixes(index, branch, dw_value_str(*value));
     if (value->kind == DW_ENTITY && (branch->ancestors || branch->tries[DW_TRIE_TYPES]))
         visit_hierarchy(index, branch, value->uid);
 }

@@ -21,7 +21,8 @@ struct dw_fork {
 // One key of a branch. Those with the same bytes are chained.
 struct dw_edge {
     struct dw_edge *next;
-    bool partial; // A prefix or a suffix.
+    uint64_t lookup; // The last that took it, since an infix can occur many times.
+    bool partial;    // The text may go on after the key.
     enum dw_kind kind;
     struct dw_str type; // Of an entity.
     struct dw_fork fork;
@@ -36,7 +37,19 @@ struct dw_trie {
     char bytes[]; // The label, then the byte that leads to each child.
 };
 
-enum dw_trie_kind { DW_TRIE_VALUES, DW_TRIE_SUFFIXES, DW_TRIE_TYPES, DW_TRIE_COUNT };
+enum dw_trie_kind {
+    DW_TRIE_VALUES,
+    DW_TRIE_SUFFIXES,
+    DW_TRIE_INFIXES,
+    DW_TRIE_TYPES,
+    DW_TRIE_COUNT
+};
+
+// The tree of infixes is tried wherever a key could start: at two bytes that have a bit in common
+// here. Each key has one of the eight bits.
+struct dw_openings {
+    uint8_t first[256], second[256];
+};
 
 // The guards that test one probe in one way.
 struct dw_branch {
@@ -45,6 +58,7 @@ struct dw_branch {
     enum dw_kind needs;
     bool ancestors;
     struct dw_trie *tries[DW_TRIE_COUNT];
+    struct dw_openings *openings;
     struct dw_candidates below; // For when the probe has an error.
 };
 

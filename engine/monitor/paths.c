@@ -62,7 +62,7 @@ static struct dw_value read_root(const struct dw_event *event, const struct dw_p
     return data ? data->attributes : (struct dw_value){ 0 };
 }
 
-void dw_paths_read(struct dw_paths *paths, struct dw_path *path)
+struct dw_value dw_paths_read(struct dw_paths *paths, struct dw_path *path)
 {
     struct dw_value value = read_root(paths->event, path);
     for (size_t i = 0; i < path->names.count; i++)
@@ -70,6 +70,7 @@ void dw_paths_read(struct dw_paths *paths, struct dw_path *path)
     path->reading = paths->reading;
     path->value = value;
     path->packed = (struct dw_str){ 0 };
+    return value;
 }
 
 struct dw_str dw_paths_packed(struct dw_paths *paths, uint32_t number)

@@ -67,15 +67,13 @@ static inline bool dw_paths_has_type(struct dw_paths *paths, struct dw_event_typ
     return type->matches;
 }
 
-void dw_paths_read(struct dw_paths *paths, struct dw_path *path);
+struct dw_value dw_paths_read(struct dw_paths *paths, struct dw_path *path);
 
 // Null, or no data, if the event has nothing there.
 static inline struct dw_value dw_paths_value(struct dw_paths *paths, uint32_t number)
 {
     struct dw_path *path = &paths->items[number];
-    if (path->reading != paths->reading)
-        dw_paths_read(paths, path);
-    return path->value;
+    return path->reading == paths->reading ? path->value : dw_paths_read(paths, path);
 }
 
 struct dw_str dw_paths_packed(struct dw_paths *paths, uint32_t number);

@@ -39,11 +39,10 @@ static void guard_patterns(struct triggers *triggers, const struct dw_node *fiel
 {
     const struct dw_argument *argument = field->argument;
     struct dw_key *keys = DW_NEW_ARRAY(&triggers->arena, struct dw_key, argument->like_count);
-    for (size_t i = 0; i < argument->like_count; i++) {
-        bool exact;
-        if (!keys || !dw_pattern_key(&argument->like[i], &keys[i], &exact))
-            return;
-    }
+    if (!keys)
+        return;
+    for (size_t i = 0; i < argument->like_count; i++)
+        dw_pattern_key(&argument->like[i], &keys[i]);
     add_guard(triggers, field->path, keys, argument->like_count);
 }
 

@@ -1,10 +1,8 @@
 // Finds the conditions of a rule that an index can answer.
 #include "lang/bytecode/compiler.h"
 
-bool dw_pattern_key(const struct dw_pattern *pattern, struct dw_key *key, bool *exact)
+bool dw_pattern_key(const struct dw_pattern *pattern, struct dw_key *key)
 {
-    if (pattern->count == 0)
-        return false;
     struct dw_str first = pattern->pieces[0], last = pattern->pieces[pattern->count - 1];
     if (pattern->count == 1)
         *key = (struct dw_key){ DW_KEY_EQUAL, dw_string(first) };
@@ -12,8 +10,14 @@ bool dw_pattern_key(const struct dw_pattern *pattern, struct dw_key *key, bool *
         *key = (struct dw_key){ DW_KEY_PREFIX, dw_string(first) };
     else
         *key = (struct dw_key){ DW_KEY_SUFFIX, dw_string(last) };
-    *exact = pattern->count == 1 || (pattern->count == 2 && (!first.len || !last.len));
-    return *exact || key->value.len > 0;
+    size_t literal = 0;
+    for (size_t i = 0; i < pattern->count; i++) {
+        struct dw_str piece = pattern->pieces[i];
+        literal += piece.len;
+        if (first.len + last.len == 0 && piece.len > key->value.len)
+            *key = (struct dw_key){ DW_KEY_INFIX, dw_string(piece) };
+    }
+    return literal == key->value.len;
 }
 
 // A guard in the making.
@@ -118,7 +122,6 @@ static bool add_membership(struct draft *draft, const struct dw_expr *expr)
 static bool add_alternative(struct draft *draft, const struct dw_expr *expr)
 {
     struct dw_key key;
-    bool exact;
     switch (expr->kind) {
     case DW_EXPR_OR:
         for (size_t i = 0; i < expr->operand_count; i++) {
@@ -130,9 +133,7 @@ static bool add_alternative(struct draft *draft, const struct dw_expr *expr)
         return (expr->op == DW_EQ && add_equality(draft, expr)) ||
                (expr->op == DW_IN && add_membership(draft, expr));
     case DW_EXPR_LIKE:
-        if (!dw_pattern_key(&expr->pattern, &key, &exact))
-            return false;
-        draft->exact &= exact;
+        draft->exact &= dw_pattern_key(&expr->pattern, &key);
         return set_subject(draft, expr->operands[0], DW_STRING, false) && add_key(draft, key);
     case DW_EXPR_IS:
         return expr->operand_count == 1 &&

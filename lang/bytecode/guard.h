@@ -10,7 +10,8 @@ enum dw_key_match {
     DW_KEY_EQUAL,
     DW_KEY_PREFIX,
     DW_KEY_SUFFIX,
-    DW_KEY_TYPE, // The string names the probe's entity type.
+    DW_KEY_INFIX, // Never empty.
+    DW_KEY_TYPE,  // The string names the probe's entity type.
 };
 
 struct dw_key {
@@ -34,5 +35,5 @@ static inline bool dw_kind_is_key(enum dw_kind kind)
     return kind == DW_BOOL || kind == DW_LONG || kind == DW_STRING || kind == DW_ENTITY;
 }
 
-// The key that every match of `pattern` has, if there is one. `*exact` says whether it is enough.
-bool dw_pattern_key(const struct dw_pattern *pattern, struct dw_key *key, bool *exact);
+// Finds a key that every match of `pattern` has. True if having it is enough to match.
+bool dw_pattern_key(const struct dw_pattern *pattern, struct dw_key *key);

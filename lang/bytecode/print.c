@@ -62,9 +62,8 @@ static void print_chunk(struct dw_buf *out, const struct dw_program *program, st
 static void print_guard(struct dw_buf *out, const struct dw_guard *guard)
 {
     static const char *const verbs[] = {
-        [DW_KEY_EQUAL] = "==",
-        [DW_KEY_PREFIX] = "starts with",
-        [DW_KEY_SUFFIX] = "ends with",
+        [DW_KEY_EQUAL] = "==",         [DW_KEY_PREFIX] = "starts with",
+        [DW_KEY_SUFFIX] = "ends with", [DW_KEY_INFIX] = "contains",
         [DW_KEY_TYPE] = "is",
     };
     dw_buf_printf(out, "  index probe %u", guard->probe);

@@ -79,8 +79,12 @@ class Bench:
         policy = workloads.tenants(100)
         times = self.both("dogwood-peer", *self.replay(policy, workloads.tenant_trace(100, 240)))
         self.faster("100 rules, half temporal, 200 events", times, 1000)
-        idle = self.ours(*self.replay(policy, workloads.unwatched_trace()))
-        self.row("  an open that no rule cares about", duration(idle["nanoseconds"]))
+        for name, text in (
+            ("those rules", policy),
+            ("no-exfiltration", 'import "no-exfiltration";'),
+        ):
+            idle = self.ours(*self.replay(text, workloads.unwatched_trace()))["nanoseconds"]
+            self.row(f"an unwatched open, under {name}", f"{duration(idle)} for its two events")
 
     def pair(self, small, large):
         """The best of three runs of each, taken in turn so that both see the same machine."""
@@ -94,10 +98,9 @@ class Bench:
             self.scales(f"10 -> 10,000 rules: {name}", *self.pair(small, large), 3)
 
     def patterns(self):
-        for shape in ("*{}", "*{}*"):
-            arguments = self.replay(workloads.patterns(shape), workloads.pattern_trace())
-            name = f"1,000 `{shape.format('text')}` patterns"
-            self.faster(name, self.both("dogwood-peer", *arguments))
+        for name, condition in workloads.PATTERNS.items():
+            arguments = self.replay(workloads.patterns(condition), workloads.pattern_trace())
+            self.faster(f"1,000 {name}", self.both("dogwood-peer", *arguments))
 
     def growth(self, name, operator, mode="replay", many=MANY, most=None):
         policy = workloads.watching(*operator)

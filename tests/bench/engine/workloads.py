@@ -111,15 +111,21 @@ RULE_SETS = [("plain", allowlist, allowlist_trace), ("half temporal", tenants, t
 
 
 def unwatched_trace():
-    """Opens that no rule of tenants() has anything to say about."""
-    return trace(read(f"/usr/lib/python3.11/encodings/module{i}.py") for i in range(256))
+    """The requests and responses of opens that no rule has anything to say about."""
+    paths = (f"/usr/lib/python3.11/encodings/module{i}.py" for i in range(128))
+    return trace(read(path, kind) for path in paths for kind in ("request", "response"))
 
 
-def patterns(shape):
-    """1,000 rules on one field, with patterns such as `*{}` or `*{}*`."""
+PATTERNS = {
+    "`*suffix` patterns": 'context.input.path like "*{0}"',
+    "`*infix*` patterns": 'context.input.path like "*{0}*"',
+    "rules that no index helps": 'context.input.path like "*{0}*" || context.input.actor == "{0}"',
+}
+
+
+def patterns(condition):
     return rule("permit", READ) + "".join(
-        rule("forbid", READ, f'when {{ context.input.path like "{shape.format(f".x{i}y")}" }}')
-        for i in range(1000)
+        rule("forbid", READ, f"when {{ {condition.format(f'.x{i}y')} }}") for i in range(1000)
     )
 
 

@@ -27,7 +27,8 @@ static void put_test(struct dice *dice, struct dw_buf *out, const char *about)
     case 2:
     case 3:
         dw_buf_printf(out, "%s like \"%s\"", about,
-                      PICK(dice, "a*", "ab*", "*b", "*ab", "*", "a*b", "*a*", "ab", "", "a*b*"));
+                      PICK(dice, "a*", "ab*", "*b", "*ab", "*", "a*b", "*a*", "ab", "", "a*b*",
+                           "*b*", "*ba*", "*ab*", "*b*b*", "**", "a**"));
         break;
     case 4:
         dw_buf_printf(out, "%s in %s", about,
