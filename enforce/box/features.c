@@ -20,7 +20,7 @@ int dw_landlock_version(struct dw_error *err)
         dw_error_set(err, 0,
                      "Landlock is missing or too old\nfix: use Linux 6.1 or later, built with "
                      "CONFIG_SECURITY_LANDLOCK (on WSL2, run `wsl --update`); in a container, "
-                     "allow the landlock_* system calls");
+                     "allow the landlock_* system calls; do not run dwbox in another box");
     return 0;
 }
 
