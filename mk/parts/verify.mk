@@ -1,8 +1,14 @@
 # The sandbox's longer tests and its benchmark.
 
+TEST_PACKAGES += bubblewrap openssh-client ncurses-base
 SRT_PACKAGE := @anthropic-ai/sandbox-runtime@0.0.84
 
-.PHONY: bench-sandbox
+.PHONY: guards bench-sandbox
+
+guards:
+	@$(MAKE) -j$(JOBS) all $(PROBES)
+	scripts/as-user.sh env GUARD_TRIES=100000 SEQUENCES=500 python3 -m pytest \
+	    tests/e2e/sandbox/test_guards.py tests/e2e/sandbox/test_differential.py
 
 build/bench/open_threads: build/obj/release/tests/bench/sandbox/open_threads.o
 	@mkdir -p $(@D)

@@ -91,7 +91,8 @@ def describe_file(path):
 
 
 def snapshot(folder):
-    return {str(path.relative_to(folder)): describe_file(path) for path in folder.rglob("*")}
+    paths = (Path(top, name) for top, *lists in os.walk(folder) for name in lists[0] + lists[1])
+    return {str(path.relative_to(folder)): describe_file(path) for path in paths}
 
 
 def calls_named_in(source):
@@ -128,5 +129,5 @@ def wait_until_gone(pids):
 def with_landlock(box, version, *command):
     """Runs dwbox as if the kernel had that Landlock version; or, given an errno's name, none."""
     fault = f"retval={version}" if isinstance(version, int) else f"error={version}"
-    inject = f"inject=landlock_create_ruleset:{fault}:when=1"
+    inject = f"inject=landlock_create_ruleset:{fault}"
     return box.outside("strace", "-o", "/dev/null", "-e", inject, *command)

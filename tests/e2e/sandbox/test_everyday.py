@@ -1,10 +1,12 @@
 """Ordinary things that people do in a sandbox, and that often break."""
 
 import os
+import socket
+import urllib.request
 
 import pytest
 from harness import ANY_PROGRAM, output
-from sandbox_support import GIT_IDENTITY, HOOKED, expect, forbid
+from sandbox_support import GIT_IDENTITY, HOOKED, PYTHON, expect, forbid
 
 GIT = " ".join(("git", *GIT_IDENTITY))
 
@@ -148,3 +150,56 @@ def test_a_server_inside_is_reached_by_address_and_by_name(box):
     """
     box.write("page", "inside")
     assert output(box.python(script)) == "b'inside'\n" * 2
+
+
+def reserve_port():
+    """A loopback port that nobody else will be given, and that a server may still bind."""
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    holder.bind(("127.0.0.1", 0))
+    return holder
+
+
+def test_only_a_declared_port_is_reached_from_outside(box):
+    script = """if True:
+        import http.server, sys, threading
+        for port in sys.argv[1:]:
+            address = ("127.0.0.1", int(port))
+            server = http.server.HTTPServer(address, http.server.SimpleHTTPRequestHandler)
+            threading.Thread(target=server.serve_forever).start()
+        print("ready", flush=True)
+    """
+    box.write("page", "served")
+    with reserve_port() as first, reserve_port() as second:
+        declared, other = (str(holder.getsockname()[1]) for holder in (first, second))
+        run = box.start(*PYTHON, script, declared, other, flags=["-p", declared])
+        assert run.stdout.readline() == "ready\n"
+        assert urllib.request.urlopen(f"http://127.0.0.1:{declared}/page").read() == b"served"
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(second.getsockname())
+
+
+@pytest.mark.parametrize("own_choice", [False, True])
+def test_a_busy_caller_and_its_children_see_their_own_processors(box, own_choice):
+    allowed = os.sched_getaffinity(0)
+    if len(allowed) < 2:
+        pytest.skip("with one processor the supervisor never narrows a caller's set")
+    wanted = {max(allowed)} if own_choice else allowed
+    script = f"""
+        import concurrent.futures, os, subprocess
+        def busy():
+            for _ in range(50):
+                os.close(os.open("/etc/passwd", os.O_RDONLY))
+        def count():
+            return len(os.sched_getaffinity(0))
+        def in_thread():
+            with concurrent.futures.ThreadPoolExecutor() as pool:
+                return pool.submit(count).result()
+        if {own_choice}:
+            busy()
+            os.sched_setaffinity(0, {wanted})
+        looks = [count, in_thread, lambda: int(subprocess.check_output("nproc"))]
+        print({{busy() or look() for look in looks * 15}}, busy() or os.sched_getaffinity(0))
+    """
+    box.policy(HOOKED)
+    assert output(box.python(script)) == f"{ {len(wanted)} } {wanted}\n"

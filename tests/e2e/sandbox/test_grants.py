@@ -311,3 +311,25 @@ def test_the_boxs_own_sockets_work(ruled, path):
         print(server.accept()[0].recv(5), repr(os.fsdecode(client.getpeername())))
     """
     assert output(ruled.python(script)) == f"b'hello' {path!r}\n"
+
+
+@pytest.mark.parametrize(
+    "removal", ["os.unlink('private/key')", "os.rename('spare', 'private/key')"]
+)
+def test_a_removed_file_does_not_follow_its_folder_to_a_kinder_name(box, removal):
+    box.policy(forbid("fs:read", 'context.input.path like "*/private/*"'))
+    box.write("private/key", "secret")
+    box.write("spare", "")
+    steps = [
+        "(fd := os.open('private/key', O_PATH))",
+        removal,
+        "os.path.exists('private/key') and os.unlink('private/key')",
+        "os.rename('private', 'public')",
+    ]
+    expect(box, dict.fromkeys(steps, ...) | {"read(f'/proc/self/fd/{fd}')": "EACCES"})
+
+
+def test_a_removed_file_can_be_reopened_as_it_was_opened(ruled):
+    ruled.write("file", "text")
+    steps = {"(fd := os.open('file', O_RDONLY))": ..., "os.unlink('file')": None}
+    expect(ruled, steps | {"read(f'/dev/fd/{fd}')": "text"})

@@ -156,3 +156,14 @@ def test_an_exit_status_is_in_the_history_before_the_parent_sees_it(box):
     box.policy(ANY_PROGRAM, *rules)
     script = "".join(f"/bin/false {n}; /bin/echo after{n}; " for n in rounds)
     assert output(box.sh(f"/bin/true 0; /bin/echo after0; {script} true")) == "after0\n"
+
+
+def test_a_protected_script_is_not_started_through_a_link_that_could_be_turned(box):
+    is_script = 'context.input.workspace_path == "tests"'
+    box.policy(
+        permit("shell:spawn", 'context.input.program == "~/project/tests"'),
+        *(forbid(action, is_script) for action in ("fs:write", "fs:move", "fs:delete")),
+    )
+    box.write("tests", "#!/bin/sh\nexit 6", 0o755)
+    (box.workspace / "link").symlink_to("tests")
+    expect(box, {"run('./tests')": 6, "run('./link')": "EACCES"})

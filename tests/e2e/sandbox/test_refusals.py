@@ -4,6 +4,7 @@ Most have arguments that the kernel would reject too, with another error, so not
 if the filter fails.
 """
 
+import fcntl
 import platform
 
 import pytest
@@ -51,16 +52,23 @@ REFUSED_WITH_HOOKS = {
         f"call('ioctl', -1, {request})": "EPERM"
         for request in (0x40086602, 0x401C5820, 0x800C6613, 0x40806685)
     },
+    # Subvolumes and snapshots of btrfs and bcachefs.
+    **{
+        f"call('ioctl', -1, {0x50000000 | request})": "EPERM"
+        for request in (0x9401, 0x940E, 0x940F, 0x9417, 0x9418, 0x941A, 0x943F, 0xBC10, 0xBC11)
+    },
+    f"call('fcntl', -1, {fcntl.F_SETLEASE})": "EINVAL",
     "call('landlock_create_ruleset', 0, 0, 1)": "ENOSYS",
 }
 
 
 def test_every_call_in_the_filter_has_a_case():
+    not_refused = {"set_mempolicy_home_node", "openat"}  # The newest known call, and the first.
     cases = " ".join([*REFUSED, *REFUSED_WITH_HOOKS])
     untested = {
         name for name in calls_named_in("enforce/hooks/filter.c") if f"'{name}'" not in cases
     }
-    assert untested - set(ONLY_X86) == {"set_mempolicy_home_node"}  # It marks the newest call.
+    assert untested - set(ONLY_X86) <= not_refused
 
 
 def test_refusals_without_any_rule(box):
@@ -75,6 +83,7 @@ def test_refusals_with_file_hooks(box):
 def test_the_harmless_forms_reach_the_kernel(box):
     box.policy(HOOKED)
     calls = [f"call('clone', {CLONE_THREAD})", "call('unshare', 1)", "call('seccomp', 1, 0, 0)"]
+    calls += ["call('fcntl', -1, 3)", "call('ioctl', -1, 0x40049409)"]
     calls += ["call('ioctl', -1, 0x5413)", *(f"call('socket', {n}, -1)" for n in (1, 2, 10, 16))]
     assert attempt(box, *calls) == attempt(box, *calls, bare=True)
 

@@ -3,13 +3,25 @@
 Each system is imitated by a bubblewrap around dwbox, so no setting of this machine changes.
 """
 
+import os
+from pathlib import Path
+
 import pytest
 from harness import DWBOX, output
 from sandbox_support import HOOKED, PYTHON, with_landlock
 
 BUBBLEWRAP = ("bwrap", "--unshare-user", "--dev-bind", "/", "/")
 NO_NAMESPACES = (*BUBBLEWRAP, "--disable-userns")
-COVERED_PROC = (*BUBBLEWRAP, "--unshare-pid", "--proc", "/proc", "--tmpfs", "/proc/sys/fs")
+
+
+def covered_proc():
+    """The kernel gives out a fresh /proc if any one mount of it is wholly visible."""
+    mounts = map(str.split, Path("/proc/mounts").read_text().splitlines())
+    covers = [f"{path}/sys/fs" for _, path, kind, *_ in mounts if kind == "proc"]
+    return (
+        *BUBBLEWRAP,
+        *(word for path in covers if os.path.isdir(path) for word in ("--tmpfs", path)),
+    )
 
 
 @pytest.fixture
@@ -32,7 +44,7 @@ def test_without_user_namespaces(box, bubblewrap):
 
 
 def test_without_a_fresh_proc(box, bubblewrap):
-    result = box.outside(*COVERED_PROC, *box.command_line("touch", "ran"))
+    result = box.outside(*covered_proc(), *box.command_line("touch", "ran"))
     assert_refused(box, result, "/proc are covered")
 
 
@@ -73,3 +85,11 @@ def test_an_older_landlock_loses_datagram_sockets_rather_than_the_guard_on_them(
     """
     result = with_landlock(box, 2, *box.command_line(*PYTHON, script))
     assert output(result) == "Address family not supported by protocol\n"
+
+
+def test_a_landlock_that_ignores_truncation_turns_the_change_hooks_on(box):
+    script = "import os; os.truncate('file', 1)"
+    box.write("file", "text")
+    output(with_landlock(box, 2, *box.command_line(*PYTHON, script)))
+    requests = box.log("--action", "fs:write", "--kind", "request")
+    assert [request["target"] for request in requests] == ["~/project/file"]

@@ -229,7 +229,7 @@ def observed(operation):
 
 
 def test_every_hooked_call_has_a_route():
-    elsewhere = {"execve", "execveat", "connect"}
+    elsewhere = {"execve", "execveat", "connect", "sched_getaffinity", "sched_setaffinity"}
     tested = {route.call for route in ALL_ROUTES} | elsewhere
     assert calls_named_in("enforce/hooks/table.c") - tested == set()
 
