@@ -112,6 +112,7 @@ static void receive(struct dw_vault_entry *entry)
 bool dw_vault_open(struct dw_vault *vault, const struct dw_gateway_setup *setup,
                    struct dw_error *err)
 {
+    vault->count = 0;
     vault->entries = calloc(setup->plan.source_count + 1, sizeof *vault->entries);
     if (!vault->entries)
         return dw_fail_memory(err);

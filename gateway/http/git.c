@@ -54,7 +54,8 @@ static bool read_command(struct dw_str line, struct dw_arena *arena, struct dw_s
         return false;
     if (dw_str_starts(command, DW_STR("shallow ")))
         return true;
-    return take_object_id(&command) && take_object_id(&command) &&
+    bool has_old = take_object_id(&command), has_new = take_object_id(&command);
+    return has_old && has_new &&
            dw_str_starts(command, DW_STR("refs/")) && dw_http_is_value(command) &&
            !memchr(command.data, ' ', command.len) && !memchr(command.data, '\t', command.len) &&
            dw_strings_push(arena, refs, dw_arena_copy(arena, command));

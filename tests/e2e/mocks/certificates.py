@@ -17,7 +17,7 @@ class Authority:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder = folder
         self._issued = 0
-        self.certificate, self._key = self._make("ca", "-addext", "keyUsage=critical,keyCertSign")
+        self.certificate, self.key = self._make("ca", "-addext", "keyUsage=critical,keyCertSign")
 
     def _make(self, label, *options):
         certificate, key = self._folder / f"{label}.pem", self._folder / f"{label}.key"
@@ -32,7 +32,7 @@ class Authority:
         self._issued += 1
         return self._make(
             f"server-{self._issued}",
-            *("-CA", self.certificate, "-CAkey", self._key),
+            *("-CA", self.certificate, "-CAkey", self.key),
             *("-addext", "basicConstraints=critical,CA:FALSE"),
             *("-addext", "subjectAltName=" + ",".join(map(_alternative_name, names))),
         )
