@@ -34,6 +34,15 @@ bool dw_egress_list_file(struct dw_egress_reading *reading, struct dw_strings *l
                           real ? dw_arena_copy(reading->arena, dw_str_of(real)) : path);
 }
 
+bool dw_egress_fail_unquoted(struct dw_egress_reading *reading, const struct dw_toml *node,
+                             const char *problem, const char *hint)
+{
+    struct dw_error quoted;
+    dw_toml_error(&quoted, node, true, "%s", problem);
+    return dw_fail(reading->err, 0, "%.*s\nhelp: %s", (int)strcspn(quoted.message, "\n"),
+                   quoted.message, hint);
+}
+
 bool dw_is_variable_name(struct dw_str name)
 {
     for (size_t i = 0; i < name.len; i++) {

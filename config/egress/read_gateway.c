@@ -155,9 +155,9 @@ static bool read_proxy(struct dw_egress_reading *reading, const struct dw_toml *
         (void)dw_str_take(&rest, scheme_len, &scheme);
         rest.len -= dw_str_ends(rest, DW_STR("/"));
         return (dw_authority_parse(rest, &authority) && authority.port) ||
-               dw_fail_key(reading->err, node,
-                           "is not http(s)://host:port\nfor a proxy with a password, keep the "
-                           "whole URL in a secret and write \"env://NAME\"");
+               dw_egress_fail_unquoted(reading, node, "is not http(s)://host:port",
+                                       "for a proxy with a password, keep the whole URL in a "
+                                       "secret and write \"env://NAME\"");
     }
     plan->proxy_is_secret = true;
     return dw_read_source(reading, node, &plan->proxy_source) &&

@@ -167,12 +167,11 @@ static bool read_aws_source(struct dw_egress_reading *reading, const struct dw_t
 static bool read_new_source(struct dw_egress_reading *reading, const struct dw_toml *ref,
                             struct dw_secret_source *source)
 {
-    // Never quote the value: it may be a secret pasted here by mistake.
     const char *text = ref->text.data, *separator = strstr(text, "://");
     if (!separator)
-        return dw_fail_key(reading->err, ref,
-                           "must be a reference, never the secret itself\n"
-                           "write env://NAME, file://PATH, aws://PROFILE or a declared scheme");
+        return dw_egress_fail_unquoted(
+            reading, ref, "must be a reference, never the secret itself",
+            "write env://NAME, file://PATH, aws://PROFILE or a declared scheme");
     const char *scheme = dw_arena_printf(reading->arena, "%.*s", (int)(separator - text), text);
     const char *name = separator + 3, *hash = strrchr(name, '#');
     *source = (struct dw_secret_source){ .ref = text, .name = name };
@@ -198,10 +197,9 @@ static bool read_new_source(struct dw_egress_reading *reading, const struct dw_t
     }
     const struct dw_toml *declared = dw_toml_get(reading->schemes, scheme);
     if (!declared)
-        return dw_fail_value(reading->err, ref,
-                             "uses the unsupported scheme `%s`\n"
-                             "use env, file or aws, or declare a [secret-source.<scheme>]",
-                             scheme);
+        return dw_egress_fail_unquoted(
+            reading, ref, "uses an unsupported scheme",
+            "use env, file or aws, or declare a [secret-source.<scheme>]");
     return read_scheme(reading, declared, source) && fill_in_ref(reading, source);
 }
 

@@ -20,6 +20,10 @@ DW_MUST_CHECK bool dw_egress_list(struct dw_egress_reading *reading, struct dw_s
 // The same for a path, whose symlinks are resolved if this is a run and it exists.
 DW_MUST_CHECK bool dw_egress_list_file(struct dw_egress_reading *reading, struct dw_strings *list,
                                        const char *path);
+// As dw_fail_key, but without the line's text, which may hold a secret pasted there by mistake.
+DW_MUST_CHECK bool dw_egress_fail_unquoted(struct dw_egress_reading *reading,
+                                           const struct dw_toml *node, const char *problem,
+                                           const char *hint);
 bool dw_is_variable_name(struct dw_str name);
 
 DW_MUST_CHECK bool dw_read_destination(struct dw_egress_reading *reading,

@@ -55,9 +55,9 @@ static bool read_command(struct dw_str line, struct dw_arena *arena, struct dw_s
     if (dw_str_starts(command, DW_STR("shallow ")))
         return true;
     bool has_old = take_object_id(&command), has_new = take_object_id(&command);
-    return has_old && has_new &&
-           dw_str_starts(command, DW_STR("refs/")) && dw_http_is_value(command) &&
-           !memchr(command.data, ' ', command.len) && !memchr(command.data, '\t', command.len) &&
+    return has_old && has_new && dw_str_starts(command, DW_STR("refs/")) &&
+           dw_http_is_value(command) && !memchr(command.data, ' ', command.len) &&
+           !memchr(command.data, '\t', command.len) &&
            dw_strings_push(arena, refs, dw_arena_copy(arena, command));
 }
 

@@ -51,5 +51,5 @@ test-s3: all $(GATEWAY_TOOLS)/clients/bin/aws $(GATEWAY_TOOLS)/seaweedfs/bin/wee
 
 bench-gateway: all build/bench/gateway_load $(GATEWAY_TOOLS)/mitmproxy/bin/mitmdump
 	@scripts/setup.sh $(TEST_PACKAGES) nginx-light squid-openssl
-	@scripts/as-user.sh python3 tests/bench/gateway/bench.py \
+	@scripts/as-user.sh env PYTHONPATH=tests/e2e:tests/e2e/gateway python3 tests/bench/gateway/bench.py \
 	    --mitmdump $(GATEWAY_TOOLS)/mitmproxy/bin/mitmdump $(ARGS)

@@ -8,8 +8,6 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path[:0] = [str(Path(__file__).parents[2] / folder) for folder in ("e2e", "e2e/gateway")]
-
 import peers
 from mocks import TcpMock
 
@@ -54,9 +52,8 @@ def measure(origin, contestants, rounds):
 def speed(origin, contestants, rounds):
     results = measure(origin, contestants, rounds)
     for (work, name), (seconds, cpu) in results.items():
-        print(
-            f"{work:16} {name:14} {1 / seconds:9.1f}/s {seconds * 1e6:9.0f} µs each, {cpu * 1e6:8.0f} µs of proxy CPU"
-        )
+        figures = f"{1 / seconds:9.1f}/s {seconds * 1e6:9.0f} µs each"
+        print(f"{work:16} {name:14} {figures}, {cpu * 1e6:8.0f} µs of proxy CPU")
 
     def rate(work, name):
         return results[work, "squid"][0] / results[work, name][0]

@@ -14,8 +14,8 @@
 struct work {
     SSL_CTX *context;
     long proxy_port, port;
- int64_t deadline;
- _Atomic long requests;
+    int64_t deadline;
+    _Atomic long requests;
     const char *path;
     bool fresh;
 };
@@ -37,7 +37,8 @@ static SSL *open_connection(const struct work *work)
     };
     int fd = socket(AF_INET, SOCK_STREAM, 0);
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){ 1 }, sizeof(int));
-    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = 20 }, sizeof(struct timeval));
+    setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){ .tv_sec = 20 },
+               sizeof(struct timeval));
     require(connect(fd, (struct sockaddr *)&address, sizeof address) == 0, "connect");
     if (work->proxy_port) {
         char reply[1024] = { 0 };
@@ -102,7 +103,7 @@ int main(int argc, char **argv)
         .proxy_port = strtol(argv[1], NULL, 10),
         .port = strtol(argv[2], NULL, 10),
         .path = argv[3],
-        
+
         .fresh = strcmp(argv[6], "fresh") == 0,
     };
     SSL_CTX_set_read_ahead(work.context, 1);
@@ -111,7 +112,7 @@ int main(int argc, char **argv)
     size_t count = strtoul(argv[4], NULL, 10);
     require(count <= DW_COUNT(threads), "reading the arguments");
     int64_t start = dw_clock_steady();
- work.deadline = start + strtol(argv[5], NULL, 10) * DW_SECOND;
+    work.deadline = start + strtol(argv[5], NULL, 10) * DW_SECOND;
     for (size_t i = 0; i < count; i++)
         require(pthread_create(&threads[i], NULL, run, &work) == 0, "starting a thread");
     for (size_t i = 0; i < count; i++)

@@ -49,22 +49,19 @@ CLIENTS = {
 }
 
 
-@pytest.fixture
-def tools(net):
-    net.box.env |= {
-        "GOCACHE": "/tmp/go",
-        "CARGO_HOME": "/tmp/cargo",
-        "npm_config_cache": "/tmp/npm",
-    }
-    return f'[agent.filesystem]\nread = ["{TOOLS}"]\nwrite = ["."]'
+TOOLS_TABLE = f"""
+[agent]
+env = {{ GOCACHE = "/tmp/go", CARGO_HOME = "/tmp/cargo", npm_config_cache = "/tmp/npm" }}
+filesystem = {{ read = ["{TOOLS}", "."], write = ["."] }}
+"""
 
 
 @pytest.mark.parametrize("client", CLIENTS)
-def test_c1_each_client_trusts_the_gateway(net, mocks, tools, client):
+def test_c1_each_client_trusts_the_gateway(net, mocks, client):
     api = mocks.https("registry.test", lambda _: Reply(b"", 404))
-    net.setup(tools)
+    net.setup(TOOLS_TABLE)
     net.box.write("get.go", GO)
-    result = net.box.sh(CLIENTS[client], env={"URL": api.url}, timeout=200)
+    result = net.box.sh(f"URL={api.url}; {CLIENTS[client]}", timeout=200)
     assert api.requests, result.stderr
 
 
@@ -82,9 +79,9 @@ def test_n2_java_needs_no_flags(net, mocks):
     assert output(net.box.run("java", "Get.java", api.url, timeout=200)) == "ok\nok\n"
 
 
-def test_h3_a_real_grpc_client(net, mocks, tools):
+def test_h3_a_real_grpc_client(net, mocks):
     api = mocks.add(Http2Mock("grpc.test", mocks.authority))
-    net.setup(route(api.authority), tools)
+    net.setup(route(api.authority), TOOLS_TABLE)
     printed = output(net.box.run(TOOLS / "bin/python", "-c", GRPC, api.authority))
     assert printed == "b'one'\nb'two' b'three'\nNOT_FOUND\n"
     assert {headers["authorization"] for headers in api.stop()} == {f"Bearer {SECRET}"}

@@ -70,15 +70,19 @@ def s3(net, mocks, tmp_path):
     mocks.hosts["s3.test"] = "127.0.0.1"
     net.setup(
         route(authority, 'secret.service = "s3"', 'secret.region = "us-east-1"', ref="aws://"),
-        f'[agent.filesystem]\nread = ["{TOOLS}/clients"]\nwrite = ["."]',
+        f"""
+        [agent]
+        filesystem = {{ read = ["{TOOLS}/clients", "."], write = ["."] }}
+        [agent.env]
+        PATH = "{TOOLS}/clients/bin:/usr/bin:/bin"
+        AWS_ENDPOINT_URL = "https://{authority}"
+        AWS_DEFAULT_REGION = "us-east-1"
+        AWS_EC2_METADATA_DISABLED = "true"
+        """,
     )
     net.box.env |= {
-        "PATH": f"{TOOLS}/clients/bin:/usr/bin:/bin",
         "AWS_ACCESS_KEY_ID": KEYS["accessKey"],
         "AWS_SECRET_ACCESS_KEY": KEYS["secretKey"],
-        "AWS_ENDPOINT_URL": f"https://{authority}",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
     }
     output(net.box.outside("sh", "-c", "head -c 1G /dev/urandom > big"))
     with (

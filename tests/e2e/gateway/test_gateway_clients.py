@@ -16,10 +16,8 @@ def test_n1_clients_that_ignore_the_proxy_are_served_and_decided(net, mocks):
 
 def test_names_resolve_over_udp_and_tcp_to_made_up_addresses(net):
     net.setup(permits="")
-    by_udp, by_tcp = (
-        net.sh("getent ahosts one.test; getent ahosts ONE.test.; getent ahosts two.test", env=env)
-        for env in ({}, {"RES_OPTIONS": "use-vc"})
-    )
+    look_up = "getent ahosts one.test; getent ahosts ONE.test.; getent ahosts two.test"
+    by_udp, by_tcp = net.sh(look_up), net.sh(f"export RES_OPTIONS=use-vc; {look_up}")
     assert by_udp == by_tcp
     addresses = [line.split()[0] for line in by_udp.splitlines() if "STREAM" in line]
     assert addresses == ["198.18.0.2", "198.18.0.2", "198.18.0.3"]

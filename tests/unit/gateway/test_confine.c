@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "gateway/confine.h"
@@ -38,7 +39,7 @@ TEST(the_gateway_keeps_only_its_spool_and_the_network)
     assert_true(file >= 0 && mkdirat(folder, "spool", 0700) == 0);
     pid_t child = fork();
     if (child == 0)
-        _exit(try_confined(folder));
+        syscall(SYS_exit_group, try_confined(folder)); // ASan needs more to run _exit.
     int status = -1;
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_int_equal(status, 0);
