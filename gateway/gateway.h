@@ -23,7 +23,7 @@ struct dw_gateway {
     struct dw_spool_space spool_space;
 
     struct dw_client *clients;
-    size_t client_count;
+    size_t client_count, stream_count; // Streams of HTTP/2.
     struct dw_task on_client_gone, on_secret, on_end;
     uv_timer_t tick, grace;
     struct dw_watch *control;

@@ -15,6 +15,7 @@ static const struct dw_egress_variable variables[] = {
     { "CODEX_CA_CERTIFICATE", DW_VARIABLE_TRUST, NULL },
     { "AWS_CA_BUNDLE", DW_VARIABLE_TRUST, NULL },
     { "REQUESTS_CA_BUNDLE", DW_VARIABLE_TRUST, NULL },
+    { "npm_config_cafile", DW_VARIABLE_TRUST, NULL },
     { "PIP_CERT", DW_VARIABLE_TRUST, NULL },
     { "GIT_SSL_CAINFO", DW_VARIABLE_TRUST, NULL },
     { "CARGO_HTTP_CAINFO", DW_VARIABLE_TRUST, NULL },

@@ -57,25 +57,25 @@ static CURLcode transfer(CURL *easy, const struct call *call, struct curl_slist 
                          struct dw_buf *reply)
 {
     const char *roots = dw_aws_variable("AWS_CA_BUNDLE");
-    if (curl_easy_setopt(easy, CURLOPT_URL, call->url) ||
-        curl_easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") ||
-        curl_easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method) ||
-        curl_easy_setopt(easy, CURLOPT_HTTPHEADER, lines) ||
-        curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS) ||
-        curl_easy_setopt(easy, CURLOPT_TIMEOUT, (long)CALL_SECONDS) ||
-        curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_reply) ||
-        curl_easy_setopt(easy, CURLOPT_WRITEDATA, reply) ||
-        (call->body && curl_easy_setopt(easy, CURLOPT_POSTFIELDS, call->body)) ||
-        (call->local && curl_easy_setopt(easy, CURLOPT_PROXY, "")) ||
-        (roots && curl_easy_setopt(easy, CURLOPT_CAINFO, roots)))
+    if (dw_curl.easy_setopt(easy, CURLOPT_URL, call->url) ||
+        dw_curl.easy_setopt(easy, CURLOPT_PROTOCOLS_STR, "http,https") ||
+        dw_curl.easy_setopt(easy, CURLOPT_CUSTOMREQUEST, call->method) ||
+        dw_curl.easy_setopt(easy, CURLOPT_HTTPHEADER, lines) ||
+        dw_curl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS) ||
+        dw_curl.easy_setopt(easy, CURLOPT_TIMEOUT, (long)CALL_SECONDS) ||
+        dw_curl.easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_reply) ||
+        dw_curl.easy_setopt(easy, CURLOPT_WRITEDATA, reply) ||
+        (call->body && dw_curl.easy_setopt(easy, CURLOPT_POSTFIELDS, call->body)) ||
+        (call->local && dw_curl.easy_setopt(easy, CURLOPT_PROXY, "")) ||
+        (roots && dw_curl.easy_setopt(easy, CURLOPT_CAINFO, roots)))
         return CURLE_FAILED_INIT;
-    return curl_easy_perform(easy);
+    return dw_curl.easy_perform(easy);
 }
 
 // The body of a 200, or NULL with an error.
 static const char *perform(struct dw_aws_fetch *fetch, const struct call *call)
 {
-    CURL *easy = dw_libcurl_start() ? curl_easy_init() : NULL;
+    CURL *easy = dw_libcurl_start() ? dw_curl.easy_init() : NULL;
     if (!easy) {
         dw_error_set(fetch->err, 0, "libcurl could not start");
         return NULL;
@@ -85,12 +85,12 @@ static const char *perform(struct dw_aws_fetch *fetch, const struct call *call)
     bool ready = !fetch->arena.failed && dw_libcurl_add_headers(&lines, &call->headers, ";");
     CURLcode code = ready ? transfer(easy, call, lines, &reply) : CURLE_OUT_OF_MEMORY;
     long status = 0;
-    (void)curl_easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
-    curl_easy_cleanup(easy);
-    curl_slist_free_all(lines);
+    (void)dw_curl.easy_getinfo(easy, CURLINFO_RESPONSE_CODE, &status);
+    dw_curl.easy_cleanup(easy);
+    dw_curl.slist_free_all(lines);
     const char *body = dw_arena_copy(&fetch->arena, dw_buf_str(&reply));
     if (code != CURLE_OK || !body)
-        dw_error_set(fetch->err, 0, "%s", curl_easy_strerror(body ? code : CURLE_OUT_OF_MEMORY));
+        dw_error_set(fetch->err, 0, "%s", dw_curl.easy_strerror(body ? code : CURLE_OUT_OF_MEMORY));
     else if (status != 200)
         dw_error_set(fetch->err, 0, "it answered %ld %.64s", status, xml_text(fetch, body, "Code"));
     return code == CURLE_OK && status == 200 ? body : NULL;

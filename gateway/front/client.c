@@ -98,7 +98,7 @@ static bool sniff(struct dw_client *client)
     struct dw_stream *stream = &client->stream;
     bool moved = dw_stream_fill(stream);
     struct dw_str bytes = dw_queue_peek(&stream->in);
-    size_t letters = strspn(bytes.data, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_");
+    size_t letters = strspn(bytes.data, DW_METHOD_LETTERS);
     if (letters == bytes.len && letters < METHOD_MAX) {
         if (stream->ended)
             dw_client_close(client, true);

@@ -61,4 +61,6 @@ bool dw_relay_advance(struct dw_client *client);
 // Turns the client's exchange, or a new one, into a tunnel to its peer.
 void dw_relay_open_tunnel(struct dw_client *client);
 
+// Some servers would take "delete" for DELETE, which a rule would not.
+#define DW_METHOD_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_"
 #define DW_IDLE_REASON "no byte has moved for longer than [gateway] idle_timeout"

@@ -26,6 +26,7 @@ struct dw_http2 {
 static void free_stream(struct dw_http2 *http2, struct stream *stream)
 {
     DL_DELETE(http2->streams, stream);
+ http2->client->gateway->stream_count--;
     dw_exchange_free(stream->exchange);
     free(stream);
 }
@@ -45,6 +46,9 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     struct dw_http2 *http2 = context;
     if (frame->hd.type != NGHTTP2_HEADERS || frame->headers.cat != NGHTTP2_HCAT_REQUEST)
         return 0;
+    struct dw_gateway *gateway = http2->client->gateway;
+    if (gateway->stream_count >= gateway->setup.plan.max_connections)
+        return nghttp2_submit_rst_stream(session, 0, frame->hd.stream_id, NGHTTP2_REFUSED_STREAM);
     struct stream *stream = calloc(1, sizeof *stream);
     if (!stream || !(stream->exchange = dw_client_new_exchange(http2->client))) {
         free(stream);
@@ -52,6 +56,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     }
     stream->id = frame->hd.stream_id;
     DL_APPEND(http2->streams, stream);
+ gateway->stream_count++;
     return nghttp2_session_set_stream_user_data(session, stream->id, stream);
 }
 
@@ -63,7 +68,7 @@ static bool take_field(struct dw_exchange *exchange, struct dw_str name, struct 
     if (!dw_http_is_value(value))
         return false;
     if (dw_str_is(name, ":method"))
-        return dw_http_is_token(value) && (request->method = dw_arena_copy(arena, value));
+        return value.len == strspn(value.data, DW_METHOD_LETTERS) && (request->method = dw_arena_copy(arena, value));
     if (dw_str_is(name, ":path"))
         return (request->target = dw_arena_copy(arena, value)) != NULL;
     if (dw_str_is(name, ":scheme"))

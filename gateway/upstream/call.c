@@ -9,19 +9,20 @@ static bool set_destination(struct dw_call *call)
     dw_autobuf struct dw_buf text = { 0 };
     dw_buf_add_text(&text, call->tls ? "https://" : "http://");
     dw_authority_print(&text, call->host, call->port);
-    if (text.failed || curl_easy_setopt(call->easy, CURLOPT_URL, text.data))
+    if (text.failed || dw_curl.easy_setopt(call->easy, CURLOPT_URL, text.data))
         return false;
     if (call->proxy)
-        return !curl_easy_setopt(call->easy, CURLOPT_PROXY, call->proxy) &&
-               !curl_easy_setopt(call->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L) &&
-               !curl_easy_setopt(call->easy, CURLOPT_HTTPPROXYTUNNEL,
-                                 (long)(call->kind != DW_CALL_HTTP || call->tls || call->http2));
+        return !dw_curl.easy_setopt(call->easy, CURLOPT_PROXY, call->proxy) &&
+               !dw_curl.easy_setopt(call->easy, CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L) &&
+               !dw_curl.easy_setopt(call->easy, CURLOPT_HTTPPROXYTUNNEL,
+                                    (long)(call->kind != DW_CALL_HTTP || call->tls || call->http2));
     // libcurl never resolves the name itself.
     dw_buf_clear(&text);
     dw_buf_add_text(&text, "::");
     dw_authority_print(&text, call->address, call->port);
-    call->connect_to = text.failed ? NULL : curl_slist_append(NULL, text.data);
-    return call->connect_to && !curl_easy_setopt(call->easy, CURLOPT_CONNECT_TO, call->connect_to);
+    call->connect_to = text.failed ? NULL : dw_curl.slist_append(NULL, text.data);
+    return call->connect_to &&
+           !dw_curl.easy_setopt(call->easy, CURLOPT_CONNECT_TO, call->connect_to);
 }
 
 // Only before it has finished does a handle show its TLS session.
@@ -32,7 +33,7 @@ static int note_protocol(void *context, char *address, char *own_address, int po
     const struct curl_tlssessioninfo *session = NULL;
     const uint8_t *protocol = NULL;
     unsigned len = 0;
-    if (!curl_easy_getinfo(call->easy, CURLINFO_TLS_SSL_PTR, &session) && session->internals)
+    if (!dw_curl.easy_getinfo(call->easy, CURLINFO_TLS_SSL_PTR, &session) && session->internals)
         SSL_get0_alpn_selected(session->internals, &protocol, &len);
     call->agreed_on_http2 = dw_str_is((struct dw_str){ (const char *)protocol, len }, "h2");
     return CURL_PREREQFUNC_OK;
@@ -42,10 +43,11 @@ static bool prepare(struct dw_call *call)
 {
     if (call->kind == DW_CALL_HTTP && !call->http2)
         return dw_transfer_prepare(call);
-    return !curl_easy_setopt(call->easy, CURLOPT_CONNECT_ONLY, 1L) &&
-           (!call->http2 || (dw_pool_offer_http2(call->easy) &&
-                             !curl_easy_setopt(call->easy, CURLOPT_PREREQFUNCTION, note_protocol) &&
-                             !curl_easy_setopt(call->easy, CURLOPT_PREREQDATA, call)));
+    return !dw_curl.easy_setopt(call->easy, CURLOPT_CONNECT_ONLY, 1L) &&
+           (!call->http2 ||
+            (dw_pool_offer_http2(call->easy) &&
+             !dw_curl.easy_setopt(call->easy, CURLOPT_PREREQFUNCTION, note_protocol) &&
+             !dw_curl.easy_setopt(call->easy, CURLOPT_PREREQDATA, call)));
 }
 
 void dw_call_start(struct dw_call *call, struct dw_pool *pool)
@@ -56,8 +58,10 @@ void dw_call_start(struct dw_call *call, struct dw_pool *pool)
     if (call->http2 && dw_session_resume(call))
         return;
     call->easy = dw_pool_new_handle(pool);
-    if (!call->easy || curl_easy_setopt(call->easy, CURLOPT_PRIVATE, call) ||
-        !set_destination(call) || !prepare(call) || curl_multi_add_handle(pool->multi, call->easy))
+    if (!call->easy)
+        dw_call_fail(call, "libcurl.so.4, built with OpenSSL, could not be loaded");
+    else if (dw_curl.easy_setopt(call->easy, CURLOPT_PRIVATE, call) || !set_destination(call) ||
+             !prepare(call) || dw_curl.multi_add_handle(pool->multi, call->easy))
         dw_call_fail(call, "libcurl could not start the request");
 }
 
@@ -73,7 +77,7 @@ void dw_call_fail(struct dw_call *call, const char *error)
 static long number_of(const struct dw_call *call, CURLINFO info)
 {
     long number = 0;
-    (void)curl_easy_getinfo(call->easy, info, &number);
+    (void)dw_curl.easy_getinfo(call->easy, info, &number);
     return number;
 }
 
@@ -83,7 +87,7 @@ static const char *describe(const struct dw_call *call, CURLcode code)
     long verified = number_of(call, CURLINFO_SSL_VERIFYRESULT);
     long from_proxy = number_of(call, CURLINFO_HTTP_CONNECTCODE);
     long os_error = number_of(call, CURLINFO_OS_ERRNO);
-    const char *detail = curl_easy_strerror(code);
+    const char *detail = dw_curl.easy_strerror(code);
     if (from_proxy >= 300)
         detail = dw_arena_printf(call->arena, "the upstream proxy answered %ld", from_proxy);
     else if (code == CURLE_PEER_FAILED_VERIFICATION)
@@ -147,10 +151,12 @@ void dw_call_stop(struct dw_call *call)
 {
     if (call->state == DW_CALL_RUNNING)
         call->state = DW_CALL_IDLE;
+    if (!call->pool || !call->pool->multi)
+        return;
     dw_duplex_free(call);
     dw_session_release(call);
     dw_pool_free_handle(call->pool, dw_steal(&call->easy));
-    curl_slist_free_all(dw_steal(&call->header_list));
-    curl_slist_free_all(dw_steal(&call->connect_to));
+    dw_curl.slist_free_all(dw_steal(&call->header_list));
+    dw_curl.slist_free_all(dw_steal(&call->connect_to));
     call->paused = 0;
 }

@@ -46,7 +46,7 @@ struct dw_call {
     struct curl_slist *header_list, *connect_to;
     size_t sent; // Bytes of `outgoing` that are sent, but kept for a second try.
     size_t head_size;
-    bool cannot_rewind, moved, agreed_on_http2;
+    bool cannot_rewind, moved, agreed_on_http2, woken_for_rejection;
     int paused;
     struct dw_duplex *duplex;
     struct dw_session *session;

@@ -20,7 +20,7 @@ bool dw_duplex_begin(struct dw_call *call)
     if (!duplex)
         return false;
     duplex->fd = -1;
-    if (curl_easy_getinfo(call->easy, CURLINFO_ACTIVESOCKET, &duplex->fd) || duplex->fd < 0)
+    if (dw_curl.easy_getinfo(call->easy, CURLINFO_ACTIVESOCKET, &duplex->fd) || duplex->fd < 0)
         return false;
     if (call->kind == DW_CALL_TUNNEL) {
         duplex->raw = call->reply.head_complete = true;
@@ -77,7 +77,7 @@ static bool receive_some(struct dw_call *call, struct dw_duplex *duplex)
         return false;
     char *scratch = call->pool->loop->scratch;
     size_t len = 0;
-    CURLcode code = curl_easy_recv(call->easy, scratch, DW_LOOP_SCRATCH, &len);
+    CURLcode code = dw_curl.easy_recv(call->easy, scratch, DW_LOOP_SCRATCH, &len);
     if (code == CURLE_AGAIN)
         return false;
     if (code != CURLE_OK)

@@ -1,8 +1,17 @@
 #include "gateway/upstream/libcurl.h"
 
+#include <dlfcn.h>
+
+struct dw_curl_functions dw_curl;
+
 bool dw_libcurl_start(void)
 {
-    return curl_global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
+    void *library = dlopen("libcurl.so.4", RTLD_LAZY);
+    bool found = library != NULL;
+#define X(name) found = found && (dw_curl.name = dlsym(library, "curl_" #name));
+    DW_CURL_FUNCTIONS(X)
+#undef X
+    return found && dw_curl.global_init(CURL_GLOBAL_DEFAULT) == CURLE_OK;
 }
 
 bool dw_libcurl_send(CURL *easy, struct dw_queue *bytes)
@@ -11,14 +20,14 @@ bool dw_libcurl_send(CURL *easy, struct dw_queue *bytes)
     size_t sent = 0;
     if (waiting.len == 0 || bytes->buf.failed)
         return !bytes->buf.failed;
-    CURLcode code = curl_easy_send(easy, waiting.data, waiting.len, &sent);
+    CURLcode code = dw_curl.easy_send(easy, waiting.data, waiting.len, &sent);
     dw_queue_consume(bytes, sent);
     return code == CURLE_OK || code == CURLE_AGAIN;
 }
 
 bool dw_libcurl_add_line(struct curl_slist **list, const char *line)
 {
-    struct curl_slist *longer = curl_slist_append(*list, line);
+    struct curl_slist *longer = dw_curl.slist_append(*list, line);
     if (longer)
         *list = longer;
     return longer != NULL;

@@ -1,11 +1,40 @@
-// gateway/upstream/libcurl.h: what every user of libcurl needs.
+// gateway/upstream/libcurl.h: libcurl, loaded at its first use.
+//
+// It brings some thirty other libraries with it, which a run that makes no request is spared.
 #pragma once
 
 #include <curl/curl.h>
 
 #include "gateway/http/message.h"
 
-// Must succeed before any other call of libcurl.
+#define DW_CURL_FUNCTIONS(X) \
+    X(easy_cleanup)          \
+    X(easy_getinfo)          \
+    X(easy_init)             \
+    X(easy_pause)            \
+    X(easy_perform)          \
+    X(easy_recv)             \
+    X(easy_send)             \
+    X(easy_setopt)           \
+    X(easy_strerror)         \
+    X(global_init)           \
+    X(multi_add_handle)      \
+    X(multi_info_read)       \
+    X(multi_init)            \
+    X(multi_remove_handle)   \
+    X(multi_setopt)          \
+    X(multi_socket_action)   \
+    X(slist_append)          \
+    X(slist_free_all)
+
+// Filled in once, by dw_libcurl_start, as the dynamic linker would fill its own table.
+extern struct dw_curl_functions {
+#define X(name) __typeof__(curl_##name) *name; // NOLINT(bugprone-macro-parentheses)
+    DW_CURL_FUNCTIONS(X)
+#undef X
+} dw_curl;
+
+// Must succeed before any other use of libcurl.
 DW_MUST_CHECK bool dw_libcurl_start(void);
 
 // Sends what it can from `bytes` on a CONNECT_ONLY handle. False if the connection broke.

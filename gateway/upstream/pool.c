@@ -19,11 +19,11 @@ struct dw_pool_socket {
 static void act(struct dw_pool *pool, curl_socket_t fd, int events)
 {
     int count;
-    (void)curl_multi_socket_action(pool->multi, fd, events, &count);
-    for (const CURLMsg *message; (message = curl_multi_info_read(pool->multi, &count));) {
+    (void)dw_curl.multi_socket_action(pool->multi, fd, events, &count);
+    for (const CURLMsg *message; (message = dw_curl.multi_info_read(pool->multi, &count));) {
         char *call = NULL;
         if (message->msg == CURLMSG_DONE &&
-            curl_easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call) == CURLE_OK)
+            dw_curl.easy_getinfo(message->easy_handle, CURLINFO_PRIVATE, &call) == CURLE_OK)
             dw_call_finished((struct dw_call *)call, message->data.result);
     }
 }
@@ -165,43 +165,44 @@ static CURLcode use_roots_and_http2(CURL *easy, void *tls_context, void *context
 
 bool dw_pool_offer_http2(CURL *easy)
 {
-    return !curl_easy_setopt(easy, CURLOPT_SSL_ENABLE_ALPN, 0L) &&
-           !curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, use_roots_and_http2);
+    return !dw_curl.easy_setopt(easy, CURLOPT_SSL_ENABLE_ALPN, 0L) &&
+           !dw_curl.easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, use_roots_and_http2);
 }
 
 static bool start(struct dw_pool *pool)
 {
-    if (!dw_libcurl_start() || !(pool->multi = curl_multi_init()))
+    if (!dw_libcurl_start() || !(pool->multi = dw_curl.multi_init()))
         return false;
     pool->due = (struct dw_task){ .loop = pool->loop, .run = run_due, .context = pool };
     pool->timer.data = pool;
     uv_timer_init(&pool->loop->uv, &pool->timer);
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, on_interest);
-    curl_multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, on_deadline);
-    curl_multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
-    curl_multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS);
+    dw_curl.multi_setopt(pool->multi, CURLMOPT_SOCKETFUNCTION, on_interest);
+    dw_curl.multi_setopt(pool->multi, CURLMOPT_SOCKETDATA, pool);
+    dw_curl.multi_setopt(pool->multi, CURLMOPT_TIMERFUNCTION, on_deadline);
+    dw_curl.multi_setopt(pool->multi, CURLMOPT_TIMERDATA, pool);
+    dw_curl.multi_setopt(pool->multi, CURLMOPT_MAXCONNECTS, (long)KEPT_CONNECTIONS);
     return true;
 }
 
 CURL *dw_pool_new_handle(struct dw_pool *pool)
 {
-    CURL *easy = pool->multi || start(pool) ? curl_easy_init() : NULL;
+    CURL *easy = pool->multi || start(pool) ? dw_curl.easy_init() : NULL;
     if (!easy)
         return NULL;
-    if (curl_easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) ||
-        curl_easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) ||
-        curl_easy_setopt(easy, CURLOPT_PROXY, "") || curl_easy_setopt(easy, CURLOPT_NOPROXY, "") ||
-        curl_easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS) ||
-        curl_easy_setopt(easy, CURLOPT_CAINFO, NULL) ||
-        curl_easy_setopt(easy, CURLOPT_CAPATH, NULL) ||
-        curl_easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, use_roots) ||
-        curl_easy_setopt(easy, CURLOPT_SSL_CTX_DATA, pool) ||
-        curl_easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_open) ||
-        curl_easy_setopt(easy, CURLOPT_SOCKOPTDATA, pool) ||
-        curl_easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, on_close) ||
-        curl_easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, pool))
-        curl_easy_cleanup(dw_steal(&easy));
+    if (dw_curl.easy_setopt(easy, CURLOPT_NOSIGNAL, 1L) ||
+        dw_curl.easy_setopt(easy, CURLOPT_HTTP_VERSION, (long)CURL_HTTP_VERSION_1_1) ||
+        dw_curl.easy_setopt(easy, CURLOPT_PROXY, "") ||
+        dw_curl.easy_setopt(easy, CURLOPT_NOPROXY, "") ||
+        dw_curl.easy_setopt(easy, CURLOPT_CONNECTTIMEOUT, (long)CONNECT_SECONDS) ||
+        dw_curl.easy_setopt(easy, CURLOPT_CAINFO, NULL) ||
+        dw_curl.easy_setopt(easy, CURLOPT_CAPATH, NULL) ||
+        dw_curl.easy_setopt(easy, CURLOPT_SSL_CTX_FUNCTION, use_roots) ||
+        dw_curl.easy_setopt(easy, CURLOPT_SSL_CTX_DATA, pool) ||
+        dw_curl.easy_setopt(easy, CURLOPT_SOCKOPTFUNCTION, on_open) ||
+        dw_curl.easy_setopt(easy, CURLOPT_SOCKOPTDATA, pool) ||
+        dw_curl.easy_setopt(easy, CURLOPT_CLOSESOCKETFUNCTION, on_close) ||
+        dw_curl.easy_setopt(easy, CURLOPT_CLOSESOCKETDATA, pool))
+        dw_curl.easy_cleanup(dw_steal(&easy));
     return easy;
 }
 
@@ -209,6 +210,6 @@ void dw_pool_free_handle(struct dw_pool *pool, CURL *easy)
 {
     if (!easy)
         return;
-    (void)curl_multi_remove_handle(pool->multi, easy);
-    curl_easy_cleanup(easy);
+    (void)dw_curl.multi_remove_handle(pool->multi, easy);
+    dw_curl.easy_cleanup(easy);
 }

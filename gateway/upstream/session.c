@@ -182,7 +182,7 @@ bool dw_session_begin(struct dw_call *call)
     *session =
         (struct dw_session){ call->pool, strdup(destination), dw_steal(&call->easy), .fd = -1 };
     if (session->destination &&
-        !curl_easy_getinfo(session->easy, CURLINFO_ACTIVESOCKET, &session->fd) &&
+        !dw_curl.easy_getinfo(session->easy, CURLINFO_ACTIVESOCKET, &session->fd) &&
         session->fd >= 0 && start_frames(session))
         return submit(session, call);
     free_session(session);
@@ -193,7 +193,7 @@ static bool receive_some(struct dw_session *session)
 {
     char *scratch = session->pool->loop->scratch;
     size_t len = 0;
-    CURLcode code = curl_easy_recv(session->easy, scratch, DW_LOOP_SCRATCH, &len);
+    CURLcode code = dw_curl.easy_recv(session->easy, scratch, DW_LOOP_SCRATCH, &len);
     if (code == CURLE_AGAIN)
         return false;
     session->broken |= code != CURLE_OK || len == 0 ||

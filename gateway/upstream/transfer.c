@@ -145,38 +145,38 @@ static bool set_head(struct dw_call *call)
     return target && dw_libcurl_add_headers(&call->header_list, &call->headers, ";") &&
            dw_libcurl_add_line(&call->header_list, "Accept:") &&
            dw_libcurl_add_line(&call->header_list, "Expect:") &&
-           !curl_easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->header_list) &&
-           !curl_easy_setopt(call->easy, CURLOPT_CUSTOMREQUEST, call->method) &&
-           !curl_easy_setopt(call->easy, CURLOPT_REQUEST_TARGET, target);
+           !dw_curl.easy_setopt(call->easy, CURLOPT_HTTPHEADER, call->header_list) &&
+           !dw_curl.easy_setopt(call->easy, CURLOPT_CUSTOMREQUEST, call->method) &&
+           !dw_curl.easy_setopt(call->easy, CURLOPT_REQUEST_TARGET, target);
 }
 
 static bool set_body(struct dw_call *call)
 {
     CURL *easy = call->easy;
     if (strcmp(call->method, "HEAD") == 0)
-        return !curl_easy_setopt(easy, CURLOPT_NOBODY, 1L);
+        return !dw_curl.easy_setopt(easy, CURLOPT_NOBODY, 1L);
     return !call->has_body ||
-           !(curl_easy_setopt(easy, CURLOPT_UPLOAD, 1L) ||
-             curl_easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)call->length) ||
-             curl_easy_setopt(easy, CURLOPT_READFUNCTION, on_upload) ||
-             curl_easy_setopt(easy, CURLOPT_READDATA, call) ||
-             curl_easy_setopt(easy, CURLOPT_SEEKFUNCTION, on_rewind) ||
-             curl_easy_setopt(easy, CURLOPT_SEEKDATA, call) ||
-             curl_easy_setopt(easy, CURLOPT_TRAILERFUNCTION, on_trailers) ||
-             curl_easy_setopt(easy, CURLOPT_TRAILERDATA, call));
+           !(dw_curl.easy_setopt(easy, CURLOPT_UPLOAD, 1L) ||
+             dw_curl.easy_setopt(easy, CURLOPT_INFILESIZE_LARGE, (curl_off_t)call->length) ||
+             dw_curl.easy_setopt(easy, CURLOPT_READFUNCTION, on_upload) ||
+             dw_curl.easy_setopt(easy, CURLOPT_READDATA, call) ||
+             dw_curl.easy_setopt(easy, CURLOPT_SEEKFUNCTION, on_rewind) ||
+             dw_curl.easy_setopt(easy, CURLOPT_SEEKDATA, call) ||
+             dw_curl.easy_setopt(easy, CURLOPT_TRAILERFUNCTION, on_trailers) ||
+             dw_curl.easy_setopt(easy, CURLOPT_TRAILERDATA, call));
 }
 
 bool dw_transfer_prepare(struct dw_call *call)
 {
     CURL *easy = call->easy;
     return set_head(call) && set_body(call) &&
-           !(curl_easy_setopt(easy, CURLOPT_HTTP_CONTENT_DECODING, 0L) ||
-             curl_easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_connected) ||
-             curl_easy_setopt(easy, CURLOPT_PREREQDATA, call) ||
-             curl_easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_line) ||
-             curl_easy_setopt(easy, CURLOPT_HEADERDATA, call) ||
-             curl_easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_download) ||
-             curl_easy_setopt(easy, CURLOPT_WRITEDATA, call));
+           !(dw_curl.easy_setopt(easy, CURLOPT_HTTP_CONTENT_DECODING, 0L) ||
+             dw_curl.easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_connected) ||
+             dw_curl.easy_setopt(easy, CURLOPT_PREREQDATA, call) ||
+             dw_curl.easy_setopt(easy, CURLOPT_HEADERFUNCTION, on_line) ||
+             dw_curl.easy_setopt(easy, CURLOPT_HEADERDATA, call) ||
+             dw_curl.easy_setopt(easy, CURLOPT_WRITEFUNCTION, on_download) ||
+             dw_curl.easy_setopt(easy, CURLOPT_WRITEDATA, call));
 }
 
 bool dw_transfer_advance(struct dw_call *call)
@@ -184,11 +184,16 @@ bool dw_transfer_advance(struct dw_call *call)
     int paused = call->paused;
     if (dw_queue_len(&call->outgoing) > call->sent || call->outgoing_ended)
         paused &= ~CURLPAUSE_SEND;
+    // libcurl stops an upload that the server has rejected, but does not finish while it is paused.
+    if (call->reply.head_complete && call->reply.status >= 300 && !call->woken_for_rejection) {
+        call->woken_for_rejection = true;
+        paused &= ~CURLPAUSE_SEND;
+    }
     if (dw_queue_has_room(&call->reply.body))
         paused &= ~CURLPAUSE_RECV;
     if (paused != call->paused) {
         call->paused = paused;
-        if (curl_easy_pause(call->easy, paused) != CURLE_OK)
+        if (dw_curl.easy_pause(call->easy, paused) != CURLE_OK)
             dw_call_fail(call, "the upstream transfer could not go on");
     }
     bool moved = call->moved;

@@ -3,10 +3,11 @@
 import os
 import signal
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD
+from harness import BUILD, output
 from mocks import Reply
 from mocks.protocols import echo_bytes
 from network_box import OWN_REPLY, eventually, forbid, gateway_pid, go_on, next_report, status_of
@@ -127,6 +128,23 @@ def test_malformed_ambiguous_and_oversized_requests_are_refused(net, mocks):
     assert [reply["status"] for reply in replies] == list(cases.values())
     assert {reply["headers"][OWN_REPLY] for reply in replies} == {"refused"}
     assert api.connections == 0
+
+
+def test_http2_requests_are_checked_too(net, mocks):
+    api = mocks.https("api.test")
+    net.setup()
+    assert "malformed" in net.curl(f"--http2 -X delete {api.url}")
+    assert "authority rejected" in net.curl(f"--http2 -H 'Host: other.test' {api.url}")
+    many = " ".join(f"-H X-{number}:a" for number in range(300))
+    assert "256 fields" in net.curl(f"--http2 {many} {api.url}")
+    assert api.connections == 0
+
+
+def test_only_allowed_names_are_looked_up_and_each_once(tmp_path):
+    script = Path(__file__).with_name("private_network.py")
+    command = ["unshare", "--map-root-user", "--net", "--mount", sys.executable, script, tmp_path]
+    env = os.environ | {"PYTHONPATH": str(script.parents[1])}
+    output(subprocess.run(command, env=env, capture_output=True, text=True, timeout=60))
 
 
 def test_other_protocols_need_a_tunnel(net, mocks):

@@ -6,7 +6,7 @@ import json
 import threading
 
 import pytest
-from mocks import Authority, HttpMock, Reply
+from mocks import Authority, HttpMock, Reply, TcpMock
 from network_box import OWN_REPLY, eventually, forbid
 
 VERSIONS = pytest.mark.parametrize("version", ["--http1.1", "--http2"])
@@ -120,6 +120,18 @@ def test_expect_is_answered_only_for_an_allowed_request(net, mocks):
     assert allowed == ["HTTP/1.1 100 Continue\r\n\r\n", "ok\n"]
     assert denied[0].startswith("HTTP/1.1 403")
     assert [request.body for request in api.requests] == [b"hi"]
+
+
+def test_an_early_rejection_reaches_a_client_that_has_stopped_sending(net, mocks):
+    def reject(wire):
+        wire.read_line()
+        wire.send(b"HTTP/1.1 413 Large\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nno\r\n0\r\n\r\n")
+        wire.read(1 << 20)
+
+    api = mocks.add(TcpMock("api.test", reject, mocks.authority.server_context("api.test")))
+    net.setup()
+    [reply] = net.python(f"report(reply_on(stream_upload({api.authority!r})))")
+    assert (reply["status"], reply["body"]) == (413, "no")
 
 
 def test_trailers_pass_in_both_directions(net, mocks):

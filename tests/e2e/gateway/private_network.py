@@ -1,0 +1,69 @@
+"""Checks real look-ups, in new namespaces whose only DNS server is this script."""
+
+import fcntl
+import socket
+import struct
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+from network_box import NetworkBox, forbid
+
+from harness import Box, output
+from mocks import Mocks
+
+SIOCSIFFLAGS, SIOCSIFADDR, IFF_UP, TYPE_A, NXDOMAIN = 0x8914, 0x8916, 1, b"\0\1", 3
+ZONE = {"api.test": "10.9.9.9", "rebound.test": "127.0.0.1"}
+
+
+def bring_up_addresses():
+    with socket.socket() as control:
+        fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+        address = socket.inet_aton(ZONE["api.test"])
+        fcntl.ioctl(control, SIOCSIFADDR, struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, address))
+
+
+def serve_dns(server, asked):
+    while True:
+        query, sender = server.recvfrom(512)
+        labels, at = [], 12
+        while query[at]:
+            labels.append(query[at + 1 : at + 1 + query[at]].decode())
+            at += 1 + query[at]
+        name, answer = ".".join(labels), b""
+        if query[at + 1 : at + 3] == TYPE_A:
+            asked.append(name)
+            if name in ZONE:
+                answer = struct.pack("!HHHIH", 0xC00C, 1, 1, 0, 4) + socket.inet_aton(ZONE[name])
+        flags = 0x8180 | (0 if name in ZONE else NXDOMAIN)
+        head = query[:2] + struct.pack("!HHH4x", flags, 1, bool(answer))
+        server.sendto(head + query[12 : at + 5] + answer, sender)
+
+
+def main(folder):
+    bring_up_addresses()
+    for name, text in ("resolv.conf", "nameserver 127.0.0.1\nsearch .\n"), ("nsswitch.conf", "hosts: dns\n"):
+        (folder / name).write_text(text)
+        subprocess.run(["mount", "--bind", folder / name, f"/etc/{name}"], check=True)
+    server, asked = socket.socket(type=socket.SOCK_DGRAM), []
+    server.bind(("127.0.0.1", 53))
+    threading.Thread(target=serve_dns, args=[server, asked], daemon=True).start()
+
+    with Mocks(folder) as mocks:
+        api, rebound = (mocks.https(name, address=address) for name, address in ZONE.items())
+        mocks.hosts = {}
+        net = NetworkBox(Box(folder), mocks)
+        net.setup(rules=[forbid("net:connect", 'context.input.host == "denied.test"')])
+        urls = [api.url, api.url, rebound.url, "https://denied.test", "https://absent.test"]
+        as_user = ["unshare", "--map-user=1000", "--map-group=1000"]
+        run = net.box.outside(*as_user, *net.box.command_line("curl", "-sS", *urls))
+        wanted = ["ok", "ok", "address-floor", "[policy: rule]", "could not resolve absent.test"]
+        for line, part in zip(output(run).splitlines(), wanted, strict=True):
+            assert part in line, run.stdout
+        assert asked == ["api.test", "rebound.test", "absent.test"], asked
+        assert rebound.connections == 0
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
