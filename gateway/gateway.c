@@ -170,6 +170,6 @@ void dw_gateway_run(struct dw_gateway *gateway)
     while (gateway->clients)
         dw_client_destroy(gateway->clients);
     dw_link_drain(&gateway->link);
- // The supervisor waits for this, not for the slower end of the process.
- (void)shutdown(DW_GATEWAY_CONTROL_FD, SHUT_RDWR);
+    // The supervisor waits for this, not for the slower end of the process.
+    (void)shutdown(DW_GATEWAY_CONTROL_FD, SHUT_RDWR);
 }

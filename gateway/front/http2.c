@@ -26,7 +26,7 @@ struct dw_http2 {
 static void free_stream(struct dw_http2 *http2, struct stream *stream)
 {
     DL_DELETE(http2->streams, stream);
- http2->client->gateway->stream_count--;
+    http2->client->gateway->stream_count--;
     dw_exchange_free(stream->exchange);
     free(stream);
 }
@@ -56,7 +56,7 @@ static int on_begin_headers(nghttp2_session *session, const nghttp2_frame *frame
     }
     stream->id = frame->hd.stream_id;
     DL_APPEND(http2->streams, stream);
- gateway->stream_count++;
+    gateway->stream_count++;
     return nghttp2_session_set_stream_user_data(session, stream->id, stream);
 }
 
@@ -68,7 +68,8 @@ static bool take_field(struct dw_exchange *exchange, struct dw_str name, struct 
     if (!dw_http_is_value(value))
         return false;
     if (dw_str_is(name, ":method"))
-        return value.len == strspn(value.data, DW_METHOD_LETTERS) && (request->method = dw_arena_copy(arena, value));
+        return value.len == strspn(value.data, DW_METHOD_LETTERS) &&
+               (request->method = dw_arena_copy(arena, value));
     if (dw_str_is(name, ":path"))
         return (request->target = dw_arena_copy(arena, value)) != NULL;
     if (dw_str_is(name, ":scheme"))

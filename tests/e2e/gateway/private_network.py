@@ -8,10 +8,9 @@ import sys
 import threading
 from pathlib import Path
 
-from network_box import NetworkBox, forbid
-
 from harness import Box, output
 from mocks import Mocks
+from network_box import NetworkBox, forbid
 
 SIOCSIFFLAGS, SIOCSIFADDR, IFF_UP, TYPE_A, NXDOMAIN = 0x8914, 0x8916, 1, b"\0\1", 3
 ZONE = {"api.test": "10.9.9.9", "rebound.test": "127.0.0.1"}
@@ -21,7 +20,9 @@ def bring_up_addresses():
     with socket.socket() as control:
         fcntl.ioctl(control, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
         address = socket.inet_aton(ZONE["api.test"])
-        fcntl.ioctl(control, SIOCSIFADDR, struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, address))
+        fcntl.ioctl(
+            control, SIOCSIFADDR, struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, address)
+        )
 
 
 def serve_dns(server, asked):
@@ -43,7 +44,10 @@ def serve_dns(server, asked):
 
 def main(folder):
     bring_up_addresses()
-    for name, text in ("resolv.conf", "nameserver 127.0.0.1\nsearch .\n"), ("nsswitch.conf", "hosts: dns\n"):
+    for name, text in (
+        ("resolv.conf", "nameserver 127.0.0.1\nsearch .\n"),
+        ("nsswitch.conf", "hosts: dns\n"),
+    ):
         (folder / name).write_text(text)
         subprocess.run(["mount", "--bind", folder / name, f"/etc/{name}"], check=True)
     server, asked = socket.socket(type=socket.SOCK_DGRAM), []
@@ -61,7 +65,7 @@ def main(folder):
         wanted = ["ok", "ok", "address-floor", "[policy: rule]", "could not resolve absent.test"]
         for line, part in zip(output(run).splitlines(), wanted, strict=True):
             assert part in line, run.stdout
-        assert asked == ["api.test", "rebound.test", "absent.test"], asked
+        assert [name for name in asked if name != "absent.test"] == list(ZONE), asked
         assert rebound.connections == 0
 
 

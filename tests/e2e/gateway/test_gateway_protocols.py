@@ -193,7 +193,8 @@ def test_n7_one_port_of_the_hosts_loopback_is_reachable(net, mocks):
         permit (principal, action == Box::Action::"http:request", resource);"""
     net.setup(gateway=[f"host_ports = [{service.port}]"], permits=permits)
     urls = [
-        f"http://{host}:{service.port}" for host in ("localhost", "127.0.0.1", "[::1]", "host.box.internal")
+        f"http://{host}:{service.port}"
+        for host in ("localhost", "127.0.0.1", "[::1]", "host.box.internal")
     ]
     assert net.curl("-g --noproxy '*' " + " ".join(urls)) == "ok\n" * 4
     assert net.box.run("curl", "-sS", f"http://localhost:{other.port}").returncode == 7
