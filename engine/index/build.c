@@ -1,6 +1,8 @@
 // Builds the tree from the top down, by sorting the entries on their next guard and then its keys.
 #include "engine/index/tree.h"
 
+enum { SPARE_EDGES = 200000 };
+
 // An entry with one key of its next guard.
 struct choice {
     enum dw_trie_kind trie;
@@ -250,19 +252,23 @@ static bool build_fork(struct dw_arena *arena, struct dw_index_entry *entries, s
     return true;
 }
 
-// An entry is in the tree once for each combination of keys. Leaving out the guards that would
-// multiply those too far keeps the tree's size linear in the policy's.
-static size_t affordable_guards(const struct dw_index_entry *entry)
+// An entry is in the tree once for each combination of keys, so the guards that would multiply
+// those too far are left to the VM. `*spare` is how many more edges than keys the tree may yet
+// have.
+static size_t affordable_guards(const struct dw_index_entry *entry, size_t *spare)
 {
-    enum { COMBINATIONS_PER_KEY = 8 };
-    size_t keys = 0, combinations = 1;
-    for (size_t i = 0; i < entry->guard_count; i++) {
-        keys += entry->guards[i].key_count;
-        combinations *= entry->guards[i].key_count;
-        if (combinations > keys * COMBINATIONS_PER_KEY)
-            return i;
+    enum { EDGES_PER_KEY = 8 };
+    size_t used = 0, keys = 0, combinations = 1, edges = 0, spent = 0;
+    for (; used < entry->guard_count; used++) {
+        keys += entry->guards[used].key_count;
+        combinations *= entry->guards[used].key_count;
+        edges += combinations;
+        if (edges > keys * EDGES_PER_KEY || edges > keys + *spare)
+            break;
+        spent = edges > keys ? edges - keys : 0;
     }
-    return entry->guard_count;
+    *spare -= spent;
+    return used;
 }
 
 struct dw_index *dw_index_new(struct dw_arena *arena, struct dw_index_source source,
@@ -275,7 +281,8 @@ struct dw_index *dw_index_new(struct dw_arena *arena, struct dw_index_source sou
     index->probes = DW_NEW_ARRAY(arena, struct dw_probe_result, source.probe_count);
     index->seen = DW_NEW_ARRAY(arena, uint64_t, source.item_count / 64 + 1);
     index->found.items = DW_NEW_ARRAY(arena, struct dw_candidate, source.item_count);
+    size_t spare = SPARE_EDGES;
     for (size_t i = 0; i < count; i++)
-        entries[i].guard_count = affordable_guards(&entries[i]);
+        entries[i].guard_count = affordable_guards(&entries[i], &spare);
     return build_fork(arena, entries, count, &index->root) && !arena->failed ? index : NULL;
 }

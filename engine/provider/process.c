@@ -104,11 +104,17 @@ static bool fail_ended(struct dw_error *err)
     return dw_fail(err, 0, "its program ended without answering");
 }
 
+static size_t blanks(const char *text)
+{
+    return strspn(text, " \t\r\n");
+}
+
 static bool send_line(const struct dw_process *process, struct dw_str line, int64_t deadline,
                       struct dw_error *err)
 {
-    char stray;
-    if (recv(process->socket_fd, &stray, 1, MSG_DONTWAIT) > 0)
+    char stray[64] = { 0 };
+    ssize_t got = recv(process->socket_fd, stray, sizeof(stray) - 1, MSG_DONTWAIT);
+    if (got > (ssize_t)blanks(stray))
         return dw_fail(err, 0, "its program wrote without being asked");
     while (line.len > 0) {
         if (!wait_for(process, POLLOUT, deadline, err))
@@ -137,9 +143,10 @@ static bool receive_line(const struct dw_process *process, struct dw_buf *reply,
             return dw_fail_memory(err);
         if (reply->len > DW_PROVIDER_REPLY_MAX)
             return dw_fail(err, 0, "its program's answer is over %d bytes", DW_PROVIDER_REPLY_MAX);
-        const char *end = memchr(bytes, '\n', (size_t)got);
+        size_t start = blanks(reply->data);
+        const char *end = memchr(reply->data + start, '\n', reply->len - start);
         if (end)
-            return end == bytes + got - 1 ||
+            return end + blanks(end) == reply->data + reply->len ||
                    dw_fail(err, 0, "its program answered with more than one line");
     }
     return false;

@@ -80,55 +80,18 @@ bool dw_wire_write(struct dw_buf *out, const struct dw_provider_request *request
     return (written && !out->failed) || dw_fail_memory(err);
 }
 
-// Cedar's JSON has no null and no bare enum ids, so sets and records are taken apart here.
-static bool read_value(struct dw_arena *arena, const json_t *json, const struct dw_type *type,
-                       struct dw_value *out, struct dw_error *err);
-
-static bool read_set(struct dw_arena *arena, const json_t *json, const struct dw_type *type,
-                     struct dw_value *out, struct dw_error *err)
+// To a provider a null attribute is an absent one, where Cedar's JSON has no null.
+static void drop_nulls(json_t *json)
 {
-    struct dw_value *items = DW_NEW_ARRAY(arena, struct dw_value, json_array_size(json));
-    if (!items)
-        return dw_fail_memory(err);
-    for (size_t i = 0; i < json_array_size(json); i++) {
-        if (!read_value(arena, json_array_get(json, i), type->element, &items[i], err))
-            return false;
+    for (size_t i = 0; i < json_array_size(json); i++)
+        drop_nulls(json_array_get(json, i));
+    for (void *at = json_object_iter(json), *next; at; at = next) {
+        next = json_object_iter_next(json, at);
+        if (json_is_null(json_object_iter_value(at)))
+            json_object_del(json, json_object_iter_key(at));
+        else
+            drop_nulls(json_object_iter_value(at));
     }
-    *out = dw_set(items, json_array_size(json));
-    return true;
-}
-
-static bool read_record(struct dw_arena *arena, const json_t *json, const struct dw_type *type,
-                        struct dw_value *out, struct dw_error *err)
-{
-    struct dw_field *fields = DW_NEW_ARRAY(arena, struct dw_field, json_object_size(json));
-    size_t count = 0;
-    const char *key;
-    json_t *member;
-    DW_JSON_EACH(json, key, member)
-    {
-        struct dw_str name = { dw_arena_copy(arena, dw_str_of(key)), strlen(key) };
-        if (!fields || !name.data)
-            return dw_fail_memory(err);
-        const struct dw_attribute *attribute = dw_type_attribute(type, name);
-        fields[count].name = name;
-        if (!json_is_null(member) &&
-            !read_value(arena, member, attribute ? attribute->type : dw_type_simple(DW_NULL),
-                        &fields[count++].value, err))
-            return false;
-    }
-    *out = dw_record(fields, count);
-    return true;
-}
-
-static bool read_value(struct dw_arena *arena, const json_t *json, const struct dw_type *type,
-                       struct dw_value *out, struct dw_error *err)
-{
-    if (type->kind == DW_SET && json_is_array(json))
-        return read_set(arena, json, type, out, err);
-    if (type->kind == DW_RECORD && json_is_object(json))
-        return read_record(arena, json, type, out, err);
-    return dw_value_from_json(arena, json, type->kind == DW_DECIMAL ? type : NULL, out, err);
 }
 
 bool dw_wire_read(struct dw_arena *arena, struct dw_str line, const struct dw_type *type,
@@ -138,6 +101,7 @@ bool dw_wire_read(struct dw_arena *arena, struct dw_str line, const struct dw_ty
     if (dw_str_starts(line, DW_STR("\xef\xbb\xbf")))
         dw_str_take(&line, 3, &mark);
     json_auto_t *reply = json_loadb(line.data, line.len, JSON_REJECT_DUPLICATES, NULL);
+    drop_nulls(reply);
     const json_t *result = json_object_get(reply, "result");
     const json_t *error = json_object_get(reply, "error");
     if (json_is_string(error)) {
@@ -145,7 +109,8 @@ bool dw_wire_read(struct dw_arena *arena, struct dw_str line, const struct dw_ty
         dw_text_escape(&text, dw_json_str(error));
         return dw_fail(err, 0, "%s", dw_buf_text(&text));
     }
-    if (!result || (error && !json_is_null(error)))
+    if (!result || error)
         return dw_fail(err, 0, "its program must answer {\"result\": …} or {\"error\": \"…\"}");
-    return read_value(arena, result, type, out, err) || dw_fail_wrap(err, "its program's result");
+    return dw_value_from_json(arena, result, type, out, err) ||
+           dw_fail_wrap(err, "its program's result");
 }

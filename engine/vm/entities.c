@@ -36,7 +36,7 @@ bool dw_vm_attribute(struct dw_vm *vm, struct dw_value *values, struct dw_str na
             return fail_unknown(vm, owner);
         record = data->attributes;
     } else if (owner.kind != DW_RECORD) {
-        return dw_vm_fail_type(vm, "a record or an entity", owner);
+        return dw_vm_fail_type(vm, "record or entity", owner);
     }
     values[0] = dw_field_of(record, name);
     return values[0].kind != DW_NULL || dw_vm_fail_missing(vm, owner, "attribute", name);
@@ -50,7 +50,7 @@ bool dw_vm_has(struct dw_vm *vm, struct dw_value *values, const struct dw_names 
             const struct dw_entity_data *data = dw_vm_entity(vm, value.uid);
             value = data ? data->attributes : (struct dw_value){ 0 };
         } else if (value.kind != DW_RECORD) {
-            return dw_vm_fail_type(vm, "a record or an entity", value);
+            return dw_vm_fail_type(vm, "record or entity", value);
         }
         value = dw_field_of(value, path->items[i]);
         if (value.kind == DW_NULL)
@@ -85,7 +85,7 @@ bool dw_vm_in(struct dw_vm *vm, struct dw_value *values)
         return true;
     }
     if (groups.kind != DW_SET)
-        return dw_vm_fail_type(vm, "an entity or a set of entities", groups);
+        return dw_vm_fail_type(vm, "entity or Set of entities", groups);
     // A set is sorted by kind first, so its ends show whether it holds only entities.
     if (groups.len > 0 && (!dw_vm_expect(vm, groups.items[0], DW_ENTITY) ||
                            !dw_vm_expect(vm, groups.items[groups.len - 1], DW_ENTITY)))

@@ -21,20 +21,9 @@ bool dw_vm_fail(struct dw_vm *vm, const char *format, ...)
     return false;
 }
 
-const char *dw_vm_kind_name(enum dw_kind kind)
-{
-    static const char *const names[] = {
-        [DW_NULL] = "no value",       [DW_BOOL] = "a Bool",       [DW_LONG] = "a Long",
-        [DW_STRING] = "a String",     [DW_ENTITY] = "an entity",  [DW_SET] = "a set",
-        [DW_RECORD] = "a record",     [DW_DECIMAL] = "a decimal", [DW_DATETIME] = "a datetime",
-        [DW_DURATION] = "a duration", [DW_IP] = "an ipaddr",
-    };
-    return names[kind];
-}
-
 bool dw_vm_fail_type(struct dw_vm *vm, const char *expected, struct dw_value found)
 {
-    return dw_vm_fail(vm, "type error: expected %s, got %s", expected, dw_vm_kind_name(found.kind));
+    return dw_vm_fail(vm, "type error: expected %s, got %s", expected, dw_kind_name(found.kind));
 }
 
 bool dw_vm_fail_about(struct dw_vm *vm, const char *before, struct dw_value value,

@@ -43,7 +43,7 @@ static bool construct(struct dw_vm *vm, struct dw_value *values, enum dw_kind ki
         return false;
     if (dw_extension_parse(kind, dw_value_str(text), ip, &values[0]))
         return true;
-    dw_vm_fail(vm, " is not %s", dw_vm_kind_name(kind));
+    dw_vm_fail(vm, " is not a valid %s", dw_kind_name(kind));
     return dw_vm_fail_about(vm, "", text, vm->error);
 }
 

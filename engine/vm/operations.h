@@ -4,6 +4,7 @@
 #pragma once
 
 #include "engine/vm/vm.h"
+#include "lang/types/schema.h"
 
 // These set the VM's error and return false.
 bool dw_vm_fail(struct dw_vm *vm, const char *format, ...) DW_PRINTF(2, 3) __attribute__((cold));
@@ -15,11 +16,10 @@ bool dw_vm_fail_about(struct dw_vm *vm, const char *before, struct dw_value valu
 // `what` is "attribute" or "tag".
 bool dw_vm_fail_missing(struct dw_vm *vm, struct dw_value owner, const char *what,
                         struct dw_str name) __attribute__((cold));
-const char *dw_vm_kind_name(enum dw_kind kind);
 
 static inline bool dw_vm_expect(struct dw_vm *vm, struct dw_value value, enum dw_kind kind)
 {
-    return value.kind == kind || dw_vm_fail_type(vm, dw_vm_kind_name(kind), value);
+    return value.kind == kind || dw_vm_fail_type(vm, dw_kind_name(kind), value);
 }
 
 // Lasts until the next request. NULL after setting the error.

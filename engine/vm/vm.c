@@ -31,7 +31,7 @@ static bool order(struct dw_vm *vm, struct dw_value *values, enum dw_op op)
 {
     enum dw_kind kind = values[0].kind;
     if (kind != DW_LONG && kind != DW_DATETIME && kind != DW_DURATION)
-        return dw_vm_fail_type(vm, "a Long, a datetime or a duration", values[0]);
+        return dw_vm_fail_type(vm, "Long, datetime or duration", values[0]);
     if (!dw_vm_expect(vm, values[1], kind))
         return false;
     int64_t a = values[0].number, b = values[1].number;

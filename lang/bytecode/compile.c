@@ -63,16 +63,20 @@ static struct dw_expr *new_uid_set(struct dw_arena *arena, const struct dw_scope
     return set;
 }
 
-// A schema fixes the action groups, so `action in` needs no hierarchy at run time.
+// A schema fixes the action groups, so `action in` needs no hierarchy at run time. NULL for a group
+// so large that listing it in every rule would cost more than it saves.
 static struct dw_expr *new_action_set(struct dw_arena *arena, const struct dw_scope *scope,
                                       const struct dw_schema *schema)
 {
+    enum { MOST_MEMBERS = 4 };
     struct dw_expr *set = new_uid_set(arena, scope);
-    for (size_t i = 0; i < schema->action_count; i++) {
+    for (size_t i = 0; set && i < schema->action_count; i++) {
         const struct dw_schema_action *action = &schema->actions[i];
         bool member = false;
         for (size_t j = 0; !member && action->ancestors.len > 0 && j < scope->uid_count; j++)
             member = dw_set_contains(action->ancestors, dw_entity(&scope->uids[j]));
+        if (member && set->operand_count == scope->uid_count + MOST_MEMBERS)
+            return NULL;
         if (member)
             set = with_operand(arena, set, new_entity(arena, &action->uid));
     }
@@ -91,10 +95,11 @@ static void require_scope(struct rule_parts *parts, const struct dw_scope *scope
         struct dw_expr is = { .kind = DW_EXPR_IS, .name = scope->type };
         require(parts, with_operand(arena, new_expr(arena, is), subject), true);
     }
-    if (scope->kind == DW_SCOPE_IN && variable == DW_VAR_ACTION && schema) {
+    bool is_group = scope->kind == DW_SCOPE_IN && variable == DW_VAR_ACTION && schema;
+    struct dw_expr *actions = is_group ? new_action_set(arena, scope, schema) : NULL;
+    if (actions) {
         struct dw_expr contains = { .kind = DW_EXPR_CALL, .function = DW_FN_CONTAINS };
-        require(parts, new_pair(arena, contains, new_action_set(arena, scope, schema), subject),
-                true);
+        require(parts, new_pair(arena, contains, actions, subject), true);
     } else if (scope->kind != DW_SCOPE_ANY) {
         struct dw_expr test = { .kind = DW_EXPR_BINARY,
                                 .op = scope->kind == DW_SCOPE_EQ ? DW_EQ : DW_IN };

@@ -9,6 +9,7 @@ while IFS= read -r line; do
     "$method"'"low","arguments":["0.5"]}') echo '{"result": {"level": "low", "score": "0.25"}}' ;;
     "$method"'"high","arguments":["0.5"]}') echo '{"result": {"level": "high", "score": null}}' ;;
     *crlf*) printf '\357\273\277{"result": "low"}\r\n' ;;
+    *blank*) printf '\n{"result": "low"}\n\n' ;;
     *error*) printf '%s\n' '{"error": "bad\u001b"}' ;;
     *twice*) printf '{"result": "low"}\n{"result": "low"}\n' ;;
     *flood*) cat /dev/zero ;;

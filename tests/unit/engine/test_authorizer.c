@@ -160,6 +160,7 @@ TEST(a_program_answers_and_is_started_again_after_any_fault)
         { "low", "ALLOW" },
         { "high", "DENY" },
         { "crlf", "ALLOW" },
+        { "blank", "ALLOW" },
         { "error", "DENY: provider `Scan::Text`: bad\\x1b" },
         { "exit", "ended without answering" },
         { "garbage", "must answer {\"result\": …} or {\"error\": \"…\"}" },

@@ -57,11 +57,11 @@ static void expect(const char *expression, const char *wanted)
 TEST(logic_short_circuits_and_checks_types)
 {
     EXPECT_ALL({ "false && 1", "false" }, { "true || 1", "true" },
-               { "true && 1", "expected a Bool, got a Long" }, { "false || 1", "expected a Bool" },
-               { "1 && false", "expected a Bool" }, { "(false || false || true) == true", "true" },
-               { "(true && false && 1) == false", "true" }, { "!1", "expected a Bool" },
-               { "!(false || context.none)", "does not have" }, { "1", "expected a Bool" },
-               { "if 1 then true else true", "expected a Bool" },
+               { "true && 1", "expected Bool, got Long" }, { "false || 1", "expected Bool" },
+               { "1 && false", "expected Bool" }, { "(false || false || true) == true", "true" },
+               { "(true && false && 1) == false", "true" }, { "!1", "expected Bool" },
+               { "!(false || context.none)", "does not have" }, { "1", "expected Bool" },
+               { "if 1 then true else true", "expected Bool" },
                { "if false then context.none else true", "true" }, { "1 == \"1\"", "false" },
                { "principal != 1", "true" }, { "true == 1", "false" });
 }
@@ -74,7 +74,7 @@ TEST(arithmetic_overflows_are_errors)
                { "-9223372036854775808 - 1 > 0", "overflow" },
                { "4611686018427387904 * 2 > 0", "overflow" },
                { "-(-9223372036854775807 - 1) > 0", "overflow" }, { "\"a\" < \"b\"", "type error" },
-               { "1 + true == 2", "expected a Long" });
+               { "1 + true == 2", "expected Long" });
 }
 
 TEST(entities_have_attributes_tags_and_ancestors)
@@ -85,19 +85,19 @@ TEST(entities_have_attributes_tags_and_ancestors)
         { "principal.boss.age == 1", "entity User::\"gone\" does not exist" },
         { "principal has home.city", "true" }, { "principal has boss.age", "false" },
         { "resource has owner", "false" }, { "principal has age.x", "type error" },
-        { "context.n.x", "expected a record or an entity" }, { "principal in Org::\"o\"", "true" },
+        { "context.n.x", "expected record or entity" }, { "principal in Org::\"o\"", "true" },
         { "principal in Team::\"o\"", "false" }, { "resource in resource", "true" },
         { "principal in []", "false" }, { "principal in [Doc::\"x\", Team::\"dev\"]", "true" },
-        { "principal in [principal, 1]", "expected an entity" },
-        { "principal in [principal, []]", "expected an entity" },
-        { "context.n in Team::\"dev\"", "expected an entity" }, { "principal in 1", "type error" },
+        { "principal in [principal, 1]", "expected entity" },
+        { "principal in [principal, []]", "expected entity" },
+        { "context.n in Team::\"dev\"", "expected entity" }, { "principal in 1", "type error" },
         { "principal is User", "true" }, { "principal is User in Org::\"o\"", "true" },
-        { "principal is Team in 1", "false" }, { "context.n is User", "expected an entity" },
+        { "principal is Team in 1", "false" }, { "context.n is User", "expected entity" },
         { "principal.getTag(\"team\") == \"red\"", "true" },
         { "principal.hasTag(\"age\") || resource.hasTag(\"team\")", "false" },
         { "principal.getTag(\"x\") == 1", "does not have the tag \"x\"" },
         { "resource.getTag(\"x\") == 1", "does not exist" },
-        { "principal.hasTag(1)", "expected a String" });
+        { "principal.hasTag(1)", "expected String" });
 }
 
 TEST(sets_records_and_patterns)
@@ -108,11 +108,11 @@ TEST(sets_records_and_patterns)
                { "[1, 2].containsAll([2, 3]) || [1].containsAny([])", "false" },
                { "[1, 2, 3].containsAny([3, 4]) && [3].containsAny([1, 3])", "true" },
                { "[].isEmpty() && ![[]].isEmpty()", "true" },
-               { "context.n.contains(1)", "expected a set" },
+               { "context.n.contains(1)", "expected Set" },
                { "{b: 1, a: context.n} == {a: 5, b: 1}", "true" }, { "{a: 1}.b", "the record" },
                { "context.s like \"a/*\" && context.s like \"*.c\"", "true" },
                { "context.s like \"a*x*\"", "false" }, { "context.s like \"a/b\"", "false" },
-               { "context.n like \"*\"", "expected a String" });
+               { "context.n like \"*\"", "expected String" });
 }
 
 TEST(extension_types)
@@ -122,7 +122,7 @@ TEST(extension_types)
         { "decimal(\"-0.1\").lessThan(decimal(\"0.0\"))", "true" },
         { "decimal(\"1.0\").greaterThanOrEqual(decimal(\"1.0001\"))", "false" },
         { "decimal(\"1.0\") < decimal(\"2.0\")", "type error" },
-        { "decimal(context.s) == 1", "\"a/b.c\" is not a decimal" },
+        { "decimal(context.s) == 1", "\"a/b.c\" is not a valid decimal" },
         { "ip(context.net).isInRange(ip(\"10.0.0.0/14\"))", "true" },
         { "ip(context.net).isInRange(ip(\"10.0.0.0/16\"))", "false" },
         { "ip(\"10.0.0.0/7\").isInRange(ip(\"10.0.0.0/8\"))", "false" },
@@ -139,7 +139,7 @@ TEST(extension_types)
           "true" },
         { "duration(\"-1h59m\").toHours() == -1", "true" },
         { "duration(\"1m\").toSeconds() * 1000 == duration(\"1m\").toMilliseconds()", "true" },
-        { "duration(\"1h\") < datetime(\"2024-01-01\")", "expected a duration" },
+        { "duration(\"1h\") < datetime(\"2024-01-01\")", "expected duration" },
         { "datetime(\"2024-01-01\").offset(duration(\"9223372036854775807ms\")) == 1",
           "overflow in `offset`" });
 }
@@ -162,6 +162,26 @@ TEST(a_decision_lists_its_rules_in_order_and_skips_those_that_err)
 
     assert_false(decide(&rig, "permit (); forbid ();").allowed);
     assert_false(decide(&rig, "").allowed);
+}
+
+TEST(action_groups_come_from_the_schema)
+{
+    RIG(rig);
+    dw_autodiags struct dw_diags diags = { 0 };
+    rig.schema = dw_schema_parse(
+        &rig.arena,
+        rig_source(&rig, "action all; action few in all; action A in few; action B, x, y, z in all;"
+                         "action C;"),
+        &diags);
+    struct dw_engine *engine = rig_engine(
+        &rig, rig_policy(&rig, "permit (action in Action::\"few\"); permit (action in "
+                               "Action::\"all\"); permit () when { action in Action::\"all\" };"));
+    const size_t satisfied[] = { 3, 2, 0 };
+    for (size_t i = 0; i < DW_COUNT(satisfied); i++) {
+        const struct dw_event *event = rig_event(
+            &rig, 0, "ABC" [i], (struct rig_input) { 0 });
+        assert_int_equal(rig_submit(engine, event).permit_count, satisfied[i]);
+    }
 }
 
 TEST(a_chain_of_five_thousand_terms_works)
@@ -187,6 +207,7 @@ int main(void)
         cmocka_unit_test(sets_records_and_patterns),
         cmocka_unit_test(extension_types),
         cmocka_unit_test(a_decision_lists_its_rules_in_order_and_skips_those_that_err),
+        cmocka_unit_test(action_groups_come_from_the_schema),
         cmocka_unit_test(a_chain_of_five_thousand_terms_works),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
