@@ -26,8 +26,10 @@ bool dw_limits_need_measuring(const struct dw_limits *limits)
            limits->disk_bytes;
 }
 
-void dw_limits_keep_disk(struct dw_sandbox *sandbox)
+void dw_limits_report(struct dw_sandbox *sandbox)
 {
+    if (dw_cgroup_ran_out(&sandbox->cgroup))
+        reach_limit(sandbox, "memory", sandbox->limits.memory_bytes / MIB, "MiB", DW_STATUS_KILLED);
     if (!sandbox->limits.disk_bytes || sandbox->told_disk || !dw_usage_disk_is_full(sandbox))
         return;
     sandbox->told_disk = true;
@@ -38,13 +40,16 @@ void dw_limits_keep_disk(struct dw_sandbox *sandbox)
 static bool is_over_memory(const struct dw_sandbox *sandbox)
 {
     uint64_t limit = sandbox->limits.memory_bytes;
-    return dw_usage_memory(sandbox, false) > limit && dw_usage_memory(sandbox, true) > limit;
+    return !sandbox->cgroup.path && dw_usage_memory(sandbox, false) > limit &&
+           dw_usage_memory(sandbox, true) > limit;
 }
 
 void dw_limits_keep(struct dw_sandbox *sandbox)
 {
     const struct dw_limits *limits = &sandbox->limits;
-    dw_limits_keep_disk(sandbox);
+    dw_limits_report(sandbox);
+    if (sandbox->ended)
+        return;
 
     uint64_t wall_seconds = (uint64_t)((dw_clock_steady() - sandbox->started) / DW_SECOND);
     if (limits->wall_seconds && wall_seconds >= limits->wall_seconds)

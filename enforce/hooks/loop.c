@@ -155,6 +155,8 @@ bool dw_host_launch(struct dw_sandbox *sandbox, const char *actor, struct dw_err
     if (!sandbox->view->sharing.no_proc && fstatat(sandbox->box.root, "proc", &proc, 0) != 0)
         return dw_fail(err, errno, "find the box's /proc");
     sandbox->proc_device = proc.st_dev;
+    if (sandbox->limits.memory_bytes)
+        dw_cgroup_enter(&sandbox->cgroup, sandbox->box.workload, sandbox->limits.memory_bytes);
     sandbox->started = dw_clock_steady();
     return dw_tracer_attach(sandbox, actor, err) && dw_box_release(&sandbox->box, err);
 }

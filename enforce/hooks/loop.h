@@ -68,7 +68,8 @@ void dw_sibling_retire(struct dw_sandbox *sandbox);
 
 // Measures the sandbox, and ends it if it is over a limit.
 void dw_limits_keep(struct dw_sandbox *sandbox);
-void dw_limits_keep_disk(struct dw_sandbox *sandbox);
+// Names the limits that the kernel has enforced by itself.
+void dw_limits_report(struct dw_sandbox *sandbox);
 bool dw_limits_need_measuring(const struct dw_limits *limits);
 // After a fork or a new thread.
 void dw_limits_count_task(struct dw_sandbox *sandbox, pid_t newcomer);

@@ -138,6 +138,7 @@ void dw_sandbox_free(struct dw_sandbox *sandbox)
     if (sandbox->box.resolver >= 0)
         shutdown(sandbox->box.resolver, SHUT_RDWR);
     dw_box_destroy(&sandbox->box);
+    dw_cgroup_remove(&sandbox->cgroup);
     dw_view_free(dw_steal(&sandbox->view));
     free(dw_steal(&sandbox->mount_ids));
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "enforce/box/box.h"
+#include "enforce/box/cgroup.h"
 #include "enforce/egress/egress.h"
 #include "engine/judge/judge.h"
 
@@ -37,6 +38,7 @@ struct dw_sandbox {
     struct dw_egress *egress; // NULL if the box's connections do not go to the gateway.
     bool host_network;
     struct dw_limits limits;
+    struct dw_cgroup cgroup;
     // The files that the box got as standard streams, and how each was opened.
     struct dw_stream {
         struct dw_file_id id;

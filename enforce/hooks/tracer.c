@@ -107,7 +107,7 @@ static void on_end(struct dw_host *host, const siginfo_t *event)
         sandbox->ended_cpu_ms += dw_usage_process_cpu_ms(task->tid);
     forget(task);
     if (event->si_pid == sandbox->box.workload && !sandbox->ended) {
-        dw_limits_keep_disk(sandbox);
+        dw_limits_report(sandbox);
         dw_sandbox_end(sandbox, status);
     }
 }
