@@ -72,5 +72,7 @@ endef
 $(eval $(call program,dwcheck,cli/dwcheck/main.c))
 $(eval $(call program,dwbox,cli/dwbox/main.c))
 $(eval $(call program,dwbox-gateway,gateway/main.c))
+$(eval $(call program,dwbox-broker,gateway/mcp/broker/main.c))
+$(eval $(call program,dwbox-relay,gateway/mcp/relay/main.c))
 
 -include $(shell find build/obj -name '*.d' 2>/dev/null)

@@ -1,6 +1,9 @@
 // cli/dwbox/commands.h: the subcommands of dwbox. `argv[0]` is the subcommand's name.
 #pragma once
 
+struct dw_flags;
+struct dw_run_options;
+
 enum { DW_EXIT_USAGE = 2, DW_EXIT_REFUSED = 125 };
 
 int dw_command_run(int argc, char **argv);
@@ -10,3 +13,10 @@ int dw_command_log(int argc, char **argv);
 int dw_command_why(int argc, char **argv);
 int dw_command_reload(int argc, char **argv);
 int dw_command_history(int argc, char **argv);
+int dw_command_mcp(int argc, char **argv);
+int dw_command_mcp_accept(int argc, char **argv);
+int dw_command_ps(int argc, char **argv);
+int dw_command_config(int argc, char **argv);
+
+// Loads a box and runs it, for `run` and `mcp`. Returns the status to exit with.
+int dw_run_box(const struct dw_flags *flags, const struct dw_run_options *settings);

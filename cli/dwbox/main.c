@@ -17,6 +17,9 @@ static const struct command {
     { "why", dw_command_why, "explain a denial" },
     { "reload", dw_command_reload, "swap the policy of a running box" },
     { "history", dw_command_history, "clear what temporal rules remember" },
+    { "mcp", dw_command_mcp, "serve the config's MCP servers as one" },
+    { "ps", dw_command_ps, "show the health of a running box's MCP servers" },
+    { "config", dw_command_config, "print the config with `extends` resolved" },
     { "trust", dw_command_trust, "accept the box.toml in this folder" },
     { "doctor", dw_command_doctor, "check that this machine can run a box" },
 };

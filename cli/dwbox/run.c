@@ -213,8 +213,12 @@ static bool fill_closed_streams(struct dw_error *err)
     return true;
 }
 
-static int run_plan(const struct dw_plan *plan, const struct request *request)
+static int run_plan(const struct dw_plan *plan, const struct dw_run_options *settings)
 {
+    if (settings->mcp && !plan->mcp) {
+        dw_report("error", "there are no servers to serve: give --config a file with [mcp.<name>]");
+        return DW_EXIT_REFUSED;
+    }
     for (size_t i = 0; i < plan->notes.count; i++)
         dw_report("note", "%s", plan->notes.items[i]);
     dw_autobuf struct dw_buf findings = { 0 };
@@ -226,21 +230,21 @@ static int run_plan(const struct dw_plan *plan, const struct request *request)
     }
 
     struct dw_error err;
-    struct dw_run_options run = request->run;
+    struct dw_run_options run = *settings;
     run.plan = plan;
     run.report = dw_report_to;
     int status;
     return dw_run(&run, policy, &status, &err) ? status : dw_refuse(&err);
 }
 
-static int run_request(const struct request *request)
+int dw_run_box(const struct dw_flags *flags, const struct dw_run_options *settings)
 {
     struct dw_error err;
     struct dw_plan *plan =
-        fill_closed_streams(&err) ? dw_plan_load(&request->flags, DW_PLAN_RUN, &err) : NULL;
+        fill_closed_streams(&err) ? dw_plan_load(flags, DW_PLAN_RUN, &err) : NULL;
     if (!plan)
         return dw_refuse(&err);
-    int status = run_plan(plan, request);
+    int status = run_plan(plan, settings);
     dw_plan_free(plan);
     return status;
 }
@@ -250,7 +254,7 @@ int dw_command_run(int argc, char **argv)
     struct request request = { 0 };
     int status = parse(argc, argv, &request);
     if (status == GO_ON)
-        status = run_request(&request);
+        status = dw_run_box(&request.flags, &request.run);
     dw_arena_free(&request.arena);
     return status;
 }

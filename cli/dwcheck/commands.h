@@ -18,4 +18,5 @@ int dw_dwcheck_replay(int argc, char **argv);
 int dw_dwcheck_authorize(int argc, char **argv);
 int dw_dwcheck_lower(int argc, char **argv);
 int dw_dwcheck_schema(int argc, char **argv);
+int dw_dwcheck_generate(int argc, char **argv); // `schema generate`
 int dw_dwcheck_disasm(int argc, char **argv);

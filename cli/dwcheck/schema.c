@@ -73,6 +73,8 @@ int dw_dwcheck_schema(int argc, char **argv)
 {
     if (argc > 1 && strcmp(argv[1], "mcp") == 0)
         return make_from_tools(argc - 1, argv + 1);
+    if (argc > 1 && strcmp(argv[1], "generate") == 0)
+        return dw_dwcheck_generate(argc - 1, argv + 1);
 
     dw_autosession struct dw_session session = { 0 };
     const struct dw_option options[] = {

@@ -11,7 +11,8 @@ struct dw_mcp_server {
     const char *name;
     const char *namespace; // Of its tools' actions.
     enum dw_mcp_type type;
-    size_t process; // An index into `processes`.
+    struct dw_strings command; // Of a stdio server, wildcards included.
+    size_t process; // Its index in `processes`, whose command stops at the first wildcard.
     bool wildcards, hold_changes;
     bool log_arguments, log_results;
 };
@@ -28,8 +29,7 @@ struct dw_mcp_plan {
     size_t server_count;
     struct dw_mcp_process *processes;
     size_t process_count;
-    struct dw_strings namespaces; // Of all the servers.
-    const char *settings;         // What the broker needs to know, as JSON.
+    const char *settings; // What the broker needs to know, as JSON.
 };
 
 // The tables that the egress plan is read from: the config's, and a route for each HTTP server that
@@ -37,3 +37,8 @@ struct dw_mcp_plan {
 const struct dw_toml *dw_load_mcp_routes(struct dw_loader *loader);
 // Sets `plan->mcp` if there are servers. Call it after dw_load_processes.
 DW_MUST_CHECK bool dw_load_mcp(struct dw_loader *loader);
+
+bool dw_mcp_server_matches(const struct dw_mcp_server *server, struct dw_strings command);
+
+// The path of one of dwbox's programs, which lie beside each other.
+const char *dw_own_program(struct dw_arena *arena, const char *name, struct dw_error *err);

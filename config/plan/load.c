@@ -2,6 +2,7 @@
 #include <ctype.h>
 
 #include "config/egress/plan.h"
+#include "config/mcp/plan.h"
 #include "config/plan/loader.h"
 
 static bool check_top_level(struct dw_loader *loader)
@@ -31,7 +32,6 @@ static bool load_box_only_keys(struct dw_loader *loader)
                         DW_WORDS("native-filesystem-policy", "tool-grammars", "ingress",
                                  "secret-sources", "container-agent"),
                         loader->err) &&
-           refuse_table(loader, "mcp", "MCP servers") &&
            refuse_table(loader, "telemetry", "telemetry exporters") &&
            refuse_table(loader, "enrichment", "enrichment");
 }
@@ -45,7 +45,9 @@ static bool load_egress(struct dw_loader *loader)
         .home = plan->home,
         .notes = &plan->notes,
     };
-    plan->egress = dw_egress_plan_read(loader->arena, loader->root, &options, loader->err);
+    const struct dw_toml *tables = dw_load_mcp_routes(loader);
+    plan->egress =
+        tables ? dw_egress_plan_read(loader->arena, tables, &options, loader->err) : NULL;
     return plan->egress != NULL;
 }
 
@@ -77,7 +79,8 @@ static bool load(struct dw_loader *loader)
     if (loader->purpose == DW_PLAN_LOCATE)
         return true;
     return load_box_only_keys(loader) && load_egress(loader) && dw_load_limits(loader) &&
-           dw_load_processes(loader) && dw_baseline_check(loader) && dw_check_links(loader) &&
+           dw_load_processes(loader) && dw_load_mcp(loader) && dw_baseline_check(loader) &&
+           dw_check_links(loader) &&
            (loader->purpose != DW_PLAN_RUN || dw_load_create_box_dir(loader));
 }
 

@@ -13,7 +13,7 @@ struct dw_mcp;
 struct dw_mcp_options {
     bool print_schema;        // Print the tools' schema, and end.
     const char *token_digest; // If set, serve HTTP to the holder of a token with this SHA-256.
-    int listener;             // The socket for that. dw_mcp_start closes it.
+    int listener;             // The socket for that, borrowed.
 };
 
 // Starts the broker, with an empty environment, without waiting for it. Call it on the main thread.
@@ -24,15 +24,15 @@ struct dw_mcp *dw_mcp_start(const struct dw_plan *plan, const struct dw_mcp_opti
 // Each stdio server's usual command, and the built-in `dwbox mcp`. They live as long as `mcp`.
 const struct dw_service *dw_mcp_services(const struct dw_mcp *mcp, size_t *count);
 
-// Call it with the first policy before dw_mcp_serve, and with each later one just before it takes
-// force. The policy must stay alive until dw_mcp_stop.
+// Call it with each later policy just before that takes force. It must stay alive until
+// dw_mcp_stop.
 DW_MUST_CHECK bool dw_mcp_adopt_policy(struct dw_mcp *mcp, const struct dw_policy *policy,
                                        struct dw_error *err);
 
 struct dw_mcp_hooks {
     struct dw_judge *judge;
     struct dw_host *host;
-    // Both run on the link's thread. `on_failure`: the broker died, and the run should end.
+    // Any thread may call these. `on_failure`: the broker died, and the run should end.
     void (*on_note)(void *context, const char *text);
     void (*on_failure)(void *context, const struct dw_error *err);
     void *context;
@@ -40,7 +40,7 @@ struct dw_mcp_hooks {
 
 // Starts the thread that serves the broker. Call it before the agent can start a service.
 DW_MUST_CHECK bool dw_mcp_serve(struct dw_mcp *mcp, const struct dw_mcp_hooks *hooks,
-                                struct dw_error *err);
+                                const struct dw_policy *policy, struct dw_error *err);
 
 // Call it once the hook thread has ended, before the host and the judge go. `mcp` may be NULL.
 void dw_mcp_stop(struct dw_mcp *mcp);

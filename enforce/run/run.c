@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "config/egress/plan.h"
+#include "config/mcp/plan.h"
 #include "enforce/box/features.h"
 #include "enforce/control/control.h"
 #include "enforce/run/ingress.h"
@@ -32,6 +33,19 @@ static void on_gateway_failure(void *context, const struct dw_error *err)
     struct dw_run *run = context;
     run->gateway_error = *err;
     dw_fds_close(&run->agent.box.trust);
+    dw_run_announce(run, DW_NEWS_GATEWAY_FAILED);
+}
+
+static void on_broker_note(void *context, const char *text)
+{
+    dw_run_tell(context, "note", "%s", text);
+}
+
+// It ends the run as a failed gateway does.
+static void on_broker_failure(void *context, const struct dw_error *err)
+{
+    struct dw_run *run = context;
+    run->gateway_error = *err;
     dw_run_announce(run, DW_NEWS_GATEWAY_FAILED);
 }
 
@@ -88,6 +102,8 @@ static void tell_open_channels(struct dw_run *run, const struct dw_box_spec *spe
     tell_process_channels(run, agent);
     for (size_t i = 0; i < run->plan->tool_count; i++)
         tell_process_channels(run, &run->plan->tools[i]);
+    for (size_t i = 0; run->mcp && i < run->plan->mcp->process_count; i++)
+        tell_process_channels(run, &run->plan->mcp->processes[i].plan);
 }
 
 // Everything that needs the operator's environment, ending with the fork that must not have it.
@@ -205,6 +221,10 @@ static bool start(struct dw_run *run, struct dw_policy *policy, struct dw_error 
         !become_supervisor(run, err))
         return false;
 
+    struct dw_mcp_hooks broker = { run->host.judge, &run->host, on_broker_note, on_broker_failure,
+                                   run };
+    if (run->mcp && !dw_mcp_serve(run->mcp, &broker, policy, err))
+        return false;
     struct dw_control_options control = { run->plan, policy, run->host.judge, dw_run_accepts, run };
     run->control = dw_control_start(&control, err);
     return run->control && connect_gateway(run, err);
@@ -251,6 +271,7 @@ static bool finish(struct dw_run *run, struct dw_error *err)
     dw_host_close(&run->host);
     dw_ingress_stop(&run->ingress);
     dw_control_stop(run->control);
+    dw_mcp_stop(run->mcp);
     if (run->host.egress)
         dw_egress_stop(run->host.egress);
     dw_terminal_finish(&run->terminal);

@@ -4,11 +4,14 @@
 #include "enforce/view/view.h"
 #include "lang/policy.h"
 
+struct dw_mcp_options; // enforce/mcp/mcp.h
+
 struct dw_run_options {
     const struct dw_plan *plan;
     struct dw_sharing sharing;
     bool audit_all, nested;
-    const char *log_file; // Takes the messages in place of stderr; or NULL.
+    const struct dw_mcp_options *mcp; // Or NULL.
+    const char *log_file;             // Takes the messages in place of stderr; or NULL.
     // Tells the operator something, through `fd`. Any thread may call it.
     void (*report)(int fd, const char *level, const char *text);
 };

@@ -13,7 +13,11 @@ static void locate(struct dw_run *run, const struct dw_service *service, struct 
 bool dw_run_gather_services(struct dw_run *run, struct dw_error *err)
 {
     const struct dw_plan *plan = run->plan;
-    size_t count = plan->tool_count;
+    if (plan->mcp && !(run->mcp = dw_mcp_start(plan, run->options->mcp, err)))
+        return false;
+    size_t count = 0;
+    const struct dw_service *brokered = run->mcp ? dw_mcp_services(run->mcp, &count) : NULL;
+    count += plan->tool_count;
     struct dw_service *services = DW_NEW_ARRAY(&run->arena, struct dw_service, count);
     struct dw_offer *offers = DW_NEW_ARRAY(&run->arena, struct dw_offer, count);
     if (!services || !offers)
@@ -22,6 +26,8 @@ bool dw_run_gather_services(struct dw_run *run, struct dw_error *err)
         if (!dw_tool_service(&run->arena, &run->host, &plan->tools[i], &services[i]))
             return dw_fail_memory(err);
     }
+    for (size_t i = plan->tool_count; brokered && i < count; i++)
+        services[i] = brokered[i - plan->tool_count];
     for (size_t i = 0; i < count; i++)
         locate(run, &services[i], &offers[i]);
     run->host.services = services;

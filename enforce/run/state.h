@@ -7,6 +7,7 @@
 #include <pthread.h>
 
 #include "enforce/hooks/loop.h"
+#include "enforce/mcp/mcp.h"
 #include "enforce/run/run.h"
 #include "enforce/run/terminal.h"
 
@@ -25,6 +26,7 @@ struct dw_run {
     struct dw_host host;
     struct dw_sandbox agent;
     struct dw_control *control;
+    struct dw_mcp *mcp; // NULL without servers.
     struct dw_terminal terminal;
     int log_fd;  // Or -1.
     int ingress; // A pidfd, or -1.

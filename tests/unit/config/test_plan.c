@@ -140,7 +140,7 @@ TEST(bad_and_unsafe_settings_are_refused)
         { "", "-e =x", "needs a name" },
         { "agent.network.contain_egress = false", "", "agent.network: unknown key" },
         { "tool.a.network.contain_egress = false", "--no-network", "rules out" },
-        { "[mcp.mail]\ntype = 'stdio'", "", "does not support MCP servers" },
+        { "[mcp.mail]\ntype = 'stdio'", "", "command" },
         { "[tool.git.grammar]", "", "does not support tool grammars" },
     };
     project_write("twin", "");

@@ -1,0 +1,216 @@
+// A call before the judge: mcp:call must permit it, and then the tool's own action may forbid it.
+#define HASH_NONFATAL_OOM 1
+#include <uthash.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "enforce/mcp/shapes.h"
+#include "enforce/mcp/state.h"
+
+enum { LOGGED_MAX = 16 << 10, VALUES_MAX = 256 << 20 };
+
+struct dw_mcp_hearing {
+    json_int_t id;
+    struct dw_arena arena;
+    json_t *message, *definition; // The requests borrow from these.
+    const struct dw_mcp_server *server;
+    struct dw_field fields[7];
+    struct dw_uid tool;
+    struct dw_request requests[2];
+    struct dw_ticket tickets[2];
+    size_t allowed; // How many of the requests were.
+    int64_t began;
+    UT_hash_handle hh;
+};
+
+static void free_hearing(struct dw_mcp_hearing *hearing)
+{
+    json_decref(hearing->message);
+    json_decref(hearing->definition);
+    dw_arena_free(&hearing->arena);
+    free(hearing);
+}
+
+static struct dw_field text_field(const char *name, const char *text)
+{
+    return (struct dw_field){ dw_str_of(name),
+                              text ? dw_string(dw_str_of(text)) : (struct dw_value){ 0 } };
+}
+
+static bool describe_call(struct dw_mcp_hearing *hearing)
+{
+    static const char *const given[] = { "actor", "method", "tool", "prompt", "uri" };
+    const char *last = NULL;
+    size_t count = 0;
+    for (; count < DW_COUNT(given); count++) {
+        const char *text = dw_wire_text(hearing->message, given[count]);
+        hearing->fields[count] = text_field(given[count], text);
+        last = text ? text : last;
+    }
+    hearing->fields[count++] = text_field("server", hearing->server->name);
+    hearing->fields[count++] = text_field("sandbox", "agent");
+    bool whole = hearing->fields[0].value.kind && hearing->fields[1].value.kind;
+    const char *target =
+        whole ? dw_arena_printf(&hearing->arena, "%s/%s", hearing->server->name, last) : NULL;
+    if (target)
+        hearing->requests[0] = (struct dw_request){ .action = DW_ACTION_MCP_CALL,
+                                                    .input = dw_record(hearing->fields, count),
+                                                    .target = dw_str_of(target) };
+    return target != NULL;
+}
+
+static void decide_next(struct dw_mcp *mcp, struct dw_mcp_hearing *hearing,
+                        struct dw_verdict *verdict)
+{
+    dw_judge_decide(mcp->hooks.judge, &hearing->requests[hearing->allowed], verdict);
+    hearing->tickets[hearing->allowed] = verdict->ticket;
+    hearing->allowed += verdict->allowed;
+}
+
+static void decide_tool(struct dw_mcp *mcp, struct dw_mcp_hearing *hearing, const char *pending,
+                        struct dw_verdict *verdict)
+{
+    struct dw_request *request = &hearing->requests[1];
+    const char *type = dw_arena_printf(&hearing->arena, "%s::Action", hearing->server->namespace);
+    struct dw_error err = { .message = "out of memory" };
+    *request = hearing->requests[0];
+    request->granted = true;
+    request->tool = &hearing->tool;
+    hearing->tool = (struct dw_uid){ dw_str_of(type ? type : ""),
+                                     dw_str_of(dw_wire_text(hearing->message, "tool")) };
+    if (pending) {
+        dw_error_set(&err, 0, "rule %s does not fit this server's tools, so it cannot be applied",
+                     pending);
+        dw_judge_refuse(mcp->hooks.judge, &hearing->requests[0], "policy-pending", err.message,
+                        verdict);
+    } else if (type && dw_shapes_convert(
+                           &hearing->arena, json_object_get(hearing->definition, "inputSchema"),
+                           json_object_get(hearing->message, "arguments"), &request->input, &err)) {
+        decide_next(mcp, hearing, verdict);
+    } else {
+        dw_error_wrap(&err, "rules cannot read these arguments");
+        dw_judge_refuse(mcp->hooks.judge, &hearing->requests[0], "mcp-arguments", err.message,
+                        verdict);
+    }
+}
+
+// The broker words its own refusals, so only a denial by the policy is in the answer.
+static json_t *hear(struct dw_mcp *mcp, size_t server, struct dw_mcp_hearing *hearing)
+{
+    const char *gate = dw_wire_text(hearing->message, "gate");
+    const char *reason = dw_wire_text(hearing->message, "reason");
+    struct dw_verdict verdict;
+    if (!describe_call(hearing))
+        return NULL;
+    decide_next(mcp, hearing, &verdict);
+    if (verdict.allowed && gate) {
+        dw_judge_refuse(mcp->hooks.judge, &hearing->requests[0], gate, reason ? reason : "",
+                        &verdict);
+        return json_object();
+    }
+    struct dw_mcp_standing standing =
+        dw_mcp_standing(mcp, server, dw_wire_text(hearing->message, "tool"));
+    json_auto_t *pending = standing.pending;
+    hearing->definition = standing.definition;
+    if (verdict.allowed && standing.ruled)
+        decide_tool(mcp, hearing, json_string_value(pending), &verdict);
+    return verdict.allowed ? json_pack("{s:b}", "observed", standing.temporal)
+                           : dw_mcp_failure(verdict.denial);
+}
+
+json_t *dw_mcp_decide(struct dw_mcp *mcp, size_t server, const json_t *message)
+{
+    struct dw_mcp_hearing *hearing = calloc(1, sizeof *hearing);
+    if (!hearing)
+        return NULL;
+    hearing->id = dw_wire_number(message, "call");
+    hearing->arena.limit = VALUES_MAX;
+    hearing->message = json_incref((json_t *)message);
+    hearing->server = &mcp->plan->mcp->servers[server];
+    json_t *answer = hear(mcp, server, hearing);
+    hearing->began = dw_clock_steady();
+    if (hearing->id && json_object_get(answer, "observed"))
+        HASH_ADD(hh, mcp->hearings, id, sizeof hearing->id, hearing);
+    if (!hearing->hh.tbl)
+        free_hearing(hearing);
+    return answer;
+}
+
+static struct dw_mcp_hearing *find_hearing(const struct dw_mcp *mcp, const json_t *message)
+{
+    json_int_t id = dw_wire_number(message, "call");
+    struct dw_mcp_hearing *hearing = NULL;
+    HASH_FIND(hh, mcp->hearings, &id, sizeof id, hearing);
+    return hearing;
+}
+
+json_t *dw_mcp_redecide(struct dw_mcp *mcp, const json_t *message)
+{
+    const struct dw_mcp_hearing *hearing = find_hearing(mcp, message);
+    for (size_t i = 0; hearing && i < hearing->allowed; i++) {
+        struct dw_verdict verdict;
+        dw_judge_redecide(mcp->hooks.judge, &hearing->requests[i], hearing->tickets[i], &verdict);
+        if (!verdict.allowed)
+            return dw_mcp_failure(verdict.denial);
+    }
+    return hearing ? json_object() : NULL;
+}
+
+static const char *text_for_log(struct dw_arena *arena, const json_t *json, bool wanted)
+{
+    dw_autofree char *text = json && wanted ? json_dumps(json, JSON_COMPACT) : NULL;
+    if (!text)
+        return NULL;
+    size_t len = dw_utf8_valid_prefix((struct dw_str){ text, strnlen(text, LOGGED_MAX) });
+    return dw_arena_printf(arena, "%.*s%s", (int)len, text, text[len] ? "…" : "");
+}
+
+static bool record_tool_reply(struct dw_mcp *mcp, struct dw_mcp_hearing *hearing, const char *reply,
+                              const json_t *structured, struct dw_error *err)
+{
+    const json_t *schema = json_object_get(hearing->definition, "outputSchema");
+    struct dw_field output[] = { text_field("reply", reply), text_field("structured", NULL) };
+    bool readable = !json_is_object(schema) || !structured || strcmp(reply, "result") != 0 ||
+                    dw_shapes_convert(&hearing->arena, schema, structured, &output[1].value, err) ||
+                    dw_fail_wrap(err, "the result is withheld, since rules cannot read it");
+    return dw_judge_respond(mcp->hooks.judge, &hearing->requests[1], hearing->tickets[1],
+                            dw_record(output, DW_COUNT(output))) &&
+           readable;
+}
+
+static json_t *conclude(struct dw_mcp *mcp, struct dw_mcp_hearing *hearing, const char *reply,
+                        const json_t *message)
+{
+    const struct dw_mcp_server *server = hearing->server;
+    struct dw_field output[] = {
+        text_field("reply", reply),
+        { DW_STR("microseconds"), dw_long((dw_clock_steady() - hearing->began) / 1000) },
+        text_field("arguments",
+                   text_for_log(&hearing->arena, json_object_get(hearing->message, "arguments"),
+                                server->log_arguments)),
+        text_field("result", text_for_log(&hearing->arena, json_object_get(message, "result"),
+                                          server->log_results)),
+    };
+    struct dw_error err = { .message = "the result is withheld, since it could not be recorded" };
+    bool recorded = dw_judge_respond(mcp->hooks.judge, &hearing->requests[0], hearing->tickets[0],
+                                     dw_record(output, DW_COUNT(output)));
+    if (hearing->allowed > 1)
+        recorded &=
+            record_tool_reply(mcp, hearing, reply, json_object_get(message, "structured"), &err);
+    HASH_DEL(mcp->hearings, hearing);
+    free_hearing(hearing);
+    return recorded ? json_object() : dw_mcp_failure(err.message);
+}
+
+json_t *dw_mcp_conclude(struct dw_mcp *mcp, const json_t *message)
+{
+    struct dw_mcp_hearing *hearing = find_hearing(mcp, message);
+    const char *reply = dw_wire_text(message, "reply");
+    return hearing && reply ? conclude(mcp, hearing, reply, message) : NULL;
+}
+
+void dw_mcp_close_hearings(struct dw_mcp *mcp)
+{
+    while (mcp->hearings)
+        json_decref(conclude(mcp, mcp->hearings, "indeterminate", NULL));
+}

@@ -1,0 +1,149 @@
+// The broker process: starting it and ending it.
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "enforce/mcp/state.h"
+#include "engine/store/thread.h"
+
+// Returns an errno value. In its own session, the broker gets no signal from the terminal.
+static int spawn(const char *path, int control_fd, int link_fd, pid_t *pid)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    // The link goes by way of a higher number, in case it has the control socket's destination.
+    dw_autoclose int link_copy = fcntl(link_fd, F_DUPFD_CLOEXEC, DW_BROKER_FDS_END);
+    int code = posix_spawn_file_actions_init(&actions) | posix_spawnattr_init(&attributes) |
+               posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID) |
+               posix_spawn_file_actions_adddup2(&actions, control_fd, DW_BROKER_CONTROL_FD) |
+               posix_spawn_file_actions_adddup2(&actions, link_copy, DW_BROKER_LINK_FD);
+    char *arguments[] = { "dwbox-broker", NULL };
+    code = code ? ENOMEM : posix_spawn(pid, path, &actions, &attributes, arguments, arguments + 1);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    return code;
+}
+
+static bool launch(struct dw_mcp *mcp, struct dw_error *err)
+{
+    const char *path = dw_own_program(&mcp->arena, "dwbox-broker", err);
+    int control[2] = { -1, -1 }, link[2] = { -1, -1 };
+    bool paired = path && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, control) == 0 &&
+                  socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, link) == 0;
+    dw_autoclose int far_control = control[1];
+    dw_autoclose int far_link = link[1];
+    mcp->control_fd = control[0];
+    mcp->link_fd = link[0];
+    // Orders are sent from the hook thread, which must not wait.
+    if (!paired || fcntl(mcp->control_fd, F_SETFL, O_NONBLOCK) != 0)
+        return path && dw_fail(err, errno, "make a socket for the MCP broker");
+    setsockopt(mcp->control_fd, SOL_SOCKET, SO_SNDBUF, &(int){ 4 << 20 }, sizeof(int));
+    pid_t pid = 0;
+    int code = spawn(path, far_control, far_link, &pid);
+    if (code != 0)
+        return dw_fail(err, code, "start '%s', which must lie beside dwbox", path);
+    mcp->process_fd = (int)syscall(SYS_pidfd_open, pid, 0);
+    return mcp->process_fd >= 0 || dw_fail(err, errno, "watch the MCP broker");
+}
+
+struct dw_mcp *dw_mcp_start(const struct dw_plan *plan, const struct dw_mcp_options *options,
+                            struct dw_error *err)
+{
+    struct dw_mcp *mcp = malloc(sizeof *mcp);
+    if (!mcp) {
+        (void)dw_fail_memory(err);
+        return NULL;
+    }
+    *mcp = (struct dw_mcp){
+        .plan = plan,
+        .options = options ? *options : (struct dw_mcp_options){ 0 },
+        .control_fd = -1,
+        .link_fd = -1,
+        .process_fd = -1,
+        .status_lock = -1,
+        .lock = PTHREAD_MUTEX_INITIALIZER,
+    };
+    mcp->toolsets = DW_NEW_ARRAY(&mcp->arena, struct dw_mcp_toolset, plan->mcp->server_count);
+    if (((mcp->toolsets && dw_mcp_list_services(mcp)) || dw_fail_memory(err)) && launch(mcp, err))
+        return mcp;
+    dw_mcp_stop(mcp);
+    return NULL;
+}
+
+bool dw_mcp_order(struct dw_mcp *mcp, json_t *order, const struct dw_fds *fds)
+{
+    bool sent = dw_broker_order_send(mcp->control_fd, order, fds);
+    json_decref(order);
+    // A visit can be turned down. Any other order that is lost would leave the broker waiting.
+    if (!sent && !fds)
+        shutdown(mcp->link_fd, SHUT_RDWR);
+    return sent;
+}
+
+void dw_mcp_note(struct dw_mcp *mcp, const char *format, ...)
+{
+    dw_autobuf struct dw_buf text = { 0 };
+    va_list args;
+    va_start(args, format);
+    dw_buf_vprintf(&text, format, args);
+    va_end(args);
+    dw_judge_note(mcp->hooks.judge, "mcp", dw_buf_text(&text));
+    mcp->hooks.on_note(mcp->hooks.context, dw_buf_text(&text));
+}
+
+static void *serve(void *context)
+{
+    struct dw_mcp *mcp = context;
+    dw_mcp_answer_all(mcp);
+    dw_mcp_close_hearings(mcp);
+    shutdown(mcp->link_fd, SHUT_RDWR);
+    if (!mcp->stopping)
+        mcp->hooks.on_failure(mcp->hooks.context,
+                              &(struct dw_error){ .message = "the MCP broker has ended" });
+    return NULL;
+}
+
+bool dw_mcp_serve(struct dw_mcp *mcp, const struct dw_mcp_hooks *hooks,
+                  const struct dw_policy *policy, struct dw_error *err)
+{
+    mcp->hooks = *hooks;
+    for (size_t i = 0; i < mcp->plan->mcp->server_count; i++) {
+        mcp->toolsets[i] = (struct dw_mcp_toolset){ NULL, json_object(), json_object() };
+        if (!mcp->toolsets[i].ruled || !mcp->toolsets[i].pending)
+            return dw_fail_memory(err);
+    }
+    if (!dw_mcp_adopt_policy(mcp, policy, err))
+        return false;
+    int code = dw_thread_start(&mcp->thread, serve, mcp);
+    mcp->serving = code == 0;
+    return mcp->serving || dw_fail(err, code, "start the MCP broker's thread");
+}
+
+void dw_mcp_stop(struct dw_mcp *mcp)
+{
+    if (!mcp)
+        return;
+    mcp->stopping = true;
+    if (mcp->process_fd >= 0) {
+        (void)syscall(SYS_pidfd_send_signal, mcp->process_fd, SIGKILL, NULL, 0);
+        (void)waitid(P_PIDFD, (id_t)mcp->process_fd, &(siginfo_t){ 0 }, WEXITED);
+    }
+    if (mcp->serving) {
+        // The thread still reads the outcomes that the broker sent last.
+        shutdown(mcp->link_fd, SHUT_RD);
+        pthread_join(mcp->thread, NULL);
+    }
+    for (size_t i = 0; mcp->toolsets && i < mcp->plan->mcp->server_count; i++) {
+        json_decref(mcp->toolsets[i].accepted);
+        json_decref(mcp->toolsets[i].ruled);
+        json_decref(mcp->toolsets[i].pending);
+    }
+    dw_close(&mcp->process_fd);
+    dw_close(&mcp->control_fd);
+    dw_close(&mcp->link_fd);
+    dw_close(&mcp->status_lock);
+    dw_arena_free(&mcp->arena);
+    free(mcp);
+}

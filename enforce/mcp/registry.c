@@ -1,0 +1,186 @@
+// Which definitions are accepted, and whether the rules on tools fit them.
+#include "enforce/mcp/files.h"
+#include "enforce/mcp/shapes.h"
+#include "enforce/mcp/state.h"
+#include "lang/box/tools.h"
+
+static struct dw_mcp_toolset *toolset_of(const struct dw_mcp *mcp, const struct dw_uid *action)
+{
+    const struct dw_mcp_plan *plan = mcp->plan->mcp;
+    for (size_t i = 0; i < plan->server_count; i++) {
+        struct dw_str rest = action->type, front;
+        if (dw_str_split(&rest, ':', &front) && dw_str_is(front, plan->servers[i].namespace))
+            return &mcp->toolsets[i];
+    }
+    return NULL;
+}
+
+// Only the tools that rules name matter, so another tool's huge schema cannot spoil the check.
+static const struct dw_source *schema_of(const struct dw_mcp *mcp, size_t server,
+                                         struct dw_arena *arena, struct dw_diags *diags)
+{
+    const struct dw_mcp_toolset *toolset = &mcp->toolsets[server];
+    json_auto_t *named = json_object();
+    const char *name;
+    json_t *tool;
+    json_object_foreach (toolset->accepted, name, tool)
+        json_object_set_new(
+            named, name, json_object_get(toolset->ruled, name) ? json_incref(tool) : json_null());
+    dw_autobuf struct dw_buf text = { 0 };
+    dw_shapes_print(&text, mcp->plan->mcp->servers[server].namespace, named);
+    return text.failed ? NULL
+                       : dw_source_from_text(arena, mcp->plan->mcp->servers[server].name,
+                                             dw_buf_str(&text), diags);
+}
+
+static bool find_unsound(const struct dw_mcp *mcp, struct dw_arena *arena, bool *unsound,
+                         struct dw_diags *diags)
+{
+    size_t count = mcp->plan->mcp->server_count;
+    const struct dw_source **schemas = DW_NEW_ARRAY(arena, const struct dw_source *, count);
+    struct dw_tools tools = { mcp->plan->mcp_namespaces, schemas, 0 };
+    for (size_t i = 0; schemas && i < count; i++) {
+        if (json_object_size(mcp->toolsets[i].accepted) > 0 &&
+            !(schemas[tools.schema_count++] = schema_of(mcp, i, arena, diags)))
+            return false;
+    }
+    return schemas && dw_policy_check_tools(mcp->policy, &tools, unsound, diags);
+}
+
+static json_t *name_rule(const struct dw_rule *rule)
+{
+    json_t *name = rule->id.len ? json_sprintf("`%.*s`", DW_STR_ARGS(rule->id)) : NULL;
+    return name ? name
+                : json_sprintf("at line %u",
+                               dw_source_position(rule->span.source, rule->span.start).line);
+}
+
+static void report(struct dw_mcp *mcp, const struct dw_diags *diags)
+{
+    for (const struct dw_diag *diag = diags->items; diag < diags->items + diags->count; diag++) {
+        if (diag->severity != DW_SEVERITY_ERROR || !diag->span.source)
+            continue;
+        struct dw_position at = dw_source_position(diag->span.source, diag->span.start);
+        dw_mcp_note(mcp, "%s:%u:%u: %s%s%s; calls of the tools that this rule names are denied",
+                    diag->span.source->name, at.line, at.column, diag->message,
+                    diag->help ? "; " : "", diag->help ? diag->help : "");
+    }
+}
+
+// If the check itself fails, every rule on a tool counts as unsound.
+static void check_rules(struct dw_mcp *mcp)
+{
+    const struct dw_policy *policy = mcp->policy;
+    dw_autoarena struct dw_arena arena = { 0 };
+    dw_autodiags struct dw_diags diags = { 0 };
+    for (size_t i = 0; i < mcp->plan->mcp->server_count; i++)
+        json_object_clear(mcp->toolsets[i].pending);
+    if (policy->tool_use_count == 0)
+        return;
+    bool *unsound = DW_NEW_ARRAY(&arena, bool, policy->rule_count);
+    bool checked = unsound && find_unsound(mcp, &arena, unsound, &diags);
+    for (size_t i = 0; i < policy->tool_use_count; i++) {
+        const struct dw_tool_use *use = &policy->tool_uses[i];
+        const struct dw_mcp_toolset *toolset = toolset_of(mcp, &use->action);
+        if (toolset && (!checked || unsound[use->rule]))
+            json_object_setn_new(toolset->pending, use->action.id.data, use->action.id.len,
+                                 name_rule(&policy->rules[use->rule]));
+    }
+    report(mcp, &diags);
+}
+
+bool dw_mcp_adopt_policy(struct dw_mcp *mcp, const struct dw_policy *policy, struct dw_error *err)
+{
+    bool noted = true;
+    pthread_mutex_lock(&mcp->lock);
+    for (size_t i = 0; noted && i < policy->tool_use_count; i++) {
+        const struct dw_uid *action = &policy->tool_uses[i].action;
+        const struct dw_mcp_toolset *toolset = toolset_of(mcp, action);
+        noted = !toolset || json_object_setn_new_nocheck(toolset->ruled, action->id.data,
+                                                         action->id.len, json_true()) == 0;
+    }
+    if (noted) {
+        mcp->policy = policy;
+        mcp->temporal |= policy->leaf_count > 0;
+        check_rules(mcp);
+    }
+    pthread_mutex_unlock(&mcp->lock);
+    return noted || dw_fail_memory(err);
+}
+
+// Sorts the offered tools into `accepted` and `held`. True if `accepted` changed.
+static bool sort_tools(const struct dw_mcp_server *server, json_t *tools, json_t *accepted,
+                       json_t *held)
+{
+    bool changed = false;
+    const char *name;
+    json_t *tool;
+    json_object_foreach (tools, name, tool) {
+        const json_t *known = json_object_get(accepted, name);
+        if (json_equal(known, tool))
+            continue;
+        bool holds = known && server->hold_changes;
+        json_object_set(holds ? held : accepted, name, tool);
+        changed |= !holds;
+    }
+    return changed;
+}
+
+static json_t *explain_holds(const struct dw_mcp_server *server, json_t *tools,
+                             const json_t *accepted)
+{
+    json_auto_t *reasons = json_object();
+    const char *name;
+    json_t *tool;
+    json_object_foreach (tools, name, tool) {
+        if (!json_equal(json_object_get(accepted, name), tool) &&
+            json_object_set_new(
+                reasons, name,
+                json_sprintf("its definition has changed since it was first seen; "
+                             "the operator can review it with `dwbox mcp accept %s`",
+                             server->name)) != 0)
+            return NULL;
+    }
+    return json_pack("{s:O}", "held", reasons);
+}
+
+json_t *dw_mcp_offer(struct dw_mcp *mcp, size_t index, json_t *tools)
+{
+    const struct dw_mcp_server *server = &mcp->plan->mcp->servers[index];
+    const char *box_dir = mcp->plan->box_dir;
+    struct dw_error err = { .message = "out of memory" };
+    json_auto_t *accepted = dw_mcp_tools_read(box_dir, server->name, DW_MCP_ACCEPTED, &err);
+    json_auto_t *was_held = dw_mcp_tools_read(box_dir, server->name, DW_MCP_HELD, &err);
+    json_auto_t *held = json_object();
+    if (!accepted || !held ||
+        (sort_tools(server, tools, accepted, held) &&
+         !dw_mcp_tools_write(box_dir, server->name, DW_MCP_ACCEPTED, accepted, &err)) ||
+        (!json_equal(held, was_held) &&
+         !dw_mcp_tools_write(box_dir, server->name, DW_MCP_HELD, held, &err)))
+        return dw_mcp_failure(err.message);
+
+    struct dw_mcp_toolset *toolset = &mcp->toolsets[index];
+    pthread_mutex_lock(&mcp->lock);
+    if (!json_equal(toolset->accepted, accepted)) {
+        json_decref(toolset->accepted);
+        toolset->accepted = json_incref(accepted);
+        if (json_object_size(toolset->ruled) > 0)
+            check_rules(mcp);
+    }
+    pthread_mutex_unlock(&mcp->lock);
+    return explain_holds(server, tools, accepted);
+}
+
+struct dw_mcp_standing dw_mcp_standing(struct dw_mcp *mcp, size_t server, const char *tool)
+{
+    const struct dw_mcp_toolset *toolset = &mcp->toolsets[server];
+    pthread_mutex_lock(&mcp->lock);
+    struct dw_mcp_standing standing = {
+        .ruled = json_object_get(toolset->ruled, tool) != NULL,
+        .temporal = mcp->temporal,
+        .definition = json_incref(json_object_get(toolset->accepted, tool)),
+        .pending = json_incref(json_object_get(toolset->pending, tool)),
+    };
+    pthread_mutex_unlock(&mcp->lock);
+    return standing;
+}

@@ -1,0 +1,64 @@
+// enforce/mcp/state.h: what the files of this folder share.
+#pragma once
+
+#include <pthread.h>
+
+#include "config/mcp/plan.h"
+#include "config/mcp/wire.h"
+#include "enforce/mcp/mcp.h"
+
+// What is known of one server's tools.
+struct dw_mcp_toolset {
+    json_t *accepted; // Definitions, by name.
+    json_t *ruled;    // The tools that any policy of this run names, as keys.
+    json_t *pending;  // Those that a rule with a type error names, each with the rule's name.
+};
+
+struct dw_mcp {
+    struct dw_arena arena;
+    const struct dw_plan *plan;
+    struct dw_mcp_options options;
+    struct dw_mcp_hooks hooks;
+    struct dw_service *services;
+    size_t service_count;
+    int control_fd, link_fd, process_fd;
+    pthread_t thread;
+    bool serving;
+    atomic_bool stopping;
+
+    // For the link's thread alone.
+    struct dw_mcp_hearing *hearings;
+    int status_lock;
+
+    pthread_mutex_t lock; // Guards all below.
+    const struct dw_policy *policy;
+    bool temporal; // A policy of this run asks about the past.
+    struct dw_mcp_toolset *toolsets;
+};
+
+// Takes `order`. If the broker cannot be told, the link is cut, which ends the run.
+bool dw_mcp_order(struct dw_mcp *mcp, json_t *order, const struct dw_fds *fds);
+void dw_mcp_note(struct dw_mcp *mcp, const char *format, ...) DW_PRINTF(2, 3);
+// A JSON string, escaped if the bytes are not UTF-8; and an answer that holds one as its `error`.
+json_t *dw_mcp_text(const char *bytes);
+json_t *dw_mcp_failure(const char *text);
+
+DW_MUST_CHECK bool dw_mcp_list_services(struct dw_mcp *mcp);
+// Answers the broker until it is gone or breaks the rules.
+void dw_mcp_answer_all(struct dw_mcp *mcp);
+
+// Each returns the answer to a message of config/mcp/wire.h, or NULL if that is malformed.
+json_t *dw_mcp_decide(struct dw_mcp *mcp, size_t server, const json_t *message);
+json_t *dw_mcp_redecide(struct dw_mcp *mcp, const json_t *message);
+json_t *dw_mcp_conclude(struct dw_mcp *mcp, const json_t *message);
+json_t *dw_mcp_offer(struct dw_mcp *mcp, size_t index, json_t *tools);
+// Records the calls that are still open as indeterminate.
+void dw_mcp_close_hearings(struct dw_mcp *mcp);
+
+// Whether a rule names the tool, and if so its definition and the broken rule that blocks it. The
+// caller owns both references.
+struct dw_mcp_standing {
+    bool ruled, temporal;
+    json_t *definition, *pending;
+};
+struct dw_mcp_standing dw_mcp_standing(struct dw_mcp *mcp, size_t server, const char *tool);
