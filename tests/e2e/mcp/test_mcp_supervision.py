@@ -1,0 +1,157 @@
+"""Crashes, hangs, floods, replicas and health."""
+
+import collections
+import contextlib
+import os
+import signal
+from pathlib import Path
+
+from harness import output
+from mcp_rig import echoed, wait_for
+
+
+def calls(rig, name):
+    return rig.received(name, "tools/call")
+
+
+def test_servers_start_on_demand(rig):
+    rig.server("a")
+    rig.server("b")
+    client = rig.hub()
+    client.call("a__echo")
+    assert rig.received("b") == []
+    wait_for(lambda: rig.status("a").get("calls") == 1)
+    assert output(rig.box.dwbox("ps")).splitlines() == [
+        "SERVER  HEALTH     PROCESSES  RESTARTS    CALLS  FAILED",
+        "a       healthy            1         0        1       0",
+        "b       stopped            0         0        0       0",
+    ]
+    client.finish()
+    assert rig.box.dwbox("ps").returncode == 1
+
+
+def test_only_a_call_that_is_safe_to_repeat_is_retried(rig):
+    rig.server("a")
+    client = rig.direct("a")
+    assert "result" in client.call("look", crash_once=True)
+    error = client.call("change", crash=True)["error"]
+    assert error["data"] == {"retryable": False} and "may have taken effect" in error["message"]
+    assert "result" in client.call("change")
+    assert [call["params"]["name"] for call in calls(rig, "a")] == ["look"] * 2 + ["change"] * 2
+    assert len(rig.received("a", "initialize")) == 3
+
+
+def test_without_restart_the_client_sees_the_servers_end(rig):
+    rig.server("a", "restart = false")
+    client = rig.direct("a")
+    assert "error" in client.call("look", crash=True)
+    assert client.process.wait(30) == 7
+
+
+def test_a_call_has_a_time_limit(rig):
+    rig.server("a", 'timeout = "1s"')
+    client = rig.direct("a")
+    numbers = [
+        client.begin("tools/call", name=name, arguments={"sleep": 60})
+        for name in ("look", "change")
+    ]
+    errors = [client.response(number)["error"] for number in numbers]
+    assert [(e["code"], e["data"]["retryable"]) for e in errors] == [
+        (-32011, True),
+        (-32011, False),
+    ]
+    wait_for(lambda: len(rig.received("a", "notifications/cancelled")) == 2)
+
+
+def test_a_crash_a_hang_and_a_flood_leave_another_server_alone(rig):
+    rig.server("dead", flags=["dead"])
+    rig.server("mute", 'start_timeout = "500ms"', flags=["mute"])
+    rig.server("loud")
+    rig.server("good")
+    client = rig.hub()
+    assert "only_good" in client.tools()
+    for name, cause in (("dead", "ended with status 1"), ("mute", "did not answer `initialize`")):
+        error = client.call(f"{name}__echo")["error"]
+        assert error["code"] == -32010 and error["data"]["retryable"] and cause in error["message"]
+    client.begin("tools/call", name="loud__echo", arguments={"flood": True})
+    assert client.read()["method"] == "notifications/message"
+    for _ in range(20):
+        assert echoed(client.call("only_good"))["server"] == "good"
+        client.others.clear()
+
+
+def test_a_fallback_takes_over_but_never_runs_a_call_twice(rig):
+    rig.server("a", 'retries = 0\nfallback = { look.server = "b", change.server = "b" }')
+    rig.server("b", 'fallback.echo = { server = "a", tool = "look" }', flags=["dead"])
+    client = rig.hub()
+    assert echoed(client.call("b__echo", n=1))["server"] == "a"
+    assert (
+        "server `a`: it ended with status 7"
+        in client.call("a__change", crash=True)["error"]["message"]
+    )
+    assert "server `b` is down" in client.call("a__look", crash=True)["error"]["message"]
+
+
+def replicas(rig):
+    found = []
+    for path in Path("/proc").glob("[0-9]*/cmdline"):
+        with contextlib.suppress(OSError):
+            if path.read_text().split("\0")[1:-1] == rig.commands["a"][1:]:
+                found.append(int(path.parent.name))
+    return sorted(found)
+
+
+def test_100_kills_lose_no_repeatable_call_and_run_no_other_twice(rig):
+    rig.server("a", "replicas = 3\nretries = 20")
+    client = rig.hub()
+    responses, killed = {}, set()
+
+    def load(kill):
+        numbers = {}
+        for name in ("look", "change") * 4:
+            tag = len(responses) + len(numbers)
+            arguments = {"tag": tag, "sleep": 0.005}
+            numbers[name, tag] = client.begin("tools/call", name=name, arguments=arguments)
+        first, *rest = numbers
+        responses[first] = client.response(numbers[first])
+        if kill:
+            alive = wait_for(lambda: set(replicas(rig)) - killed)
+            os.kill(min(alive), signal.SIGKILL)
+            killed.add(min(alive))
+        responses.update({key: client.response(numbers[key]) for key in rest})
+        client.others.clear()
+
+    while len({echoed(r)["instance"] for r in responses.values()}) < 3:
+        load(kill=False)
+    for _ in range(100):
+        load(kill=True)
+
+    runs = collections.Counter(call["params"]["arguments"]["tag"] for call in calls(rig, "a"))
+    for (name, tag), response in responses.items():
+        assert "result" in response if name == "look" else runs[tag] <= 1
+    assert max(runs.values()) > 1, "no kill hit a call"
+
+
+def test_health_checks_report_alert_and_restart(rig):
+    folder = rig.folder("a")
+    rig.server(
+        "a",
+        f"""
+        [mcp.a.health]
+        interval = "20ms"
+        slow = "200ms"
+        timeout = "600ms"
+        failures = 2
+        alert.command = ["sh", "-c", 'echo "$@" >>{folder}/alerts', "alert"]
+        alert.filesystem = {{ read = ["{folder}"], write = ["{folder}"] }}""",
+    )
+    (folder / "alerts").touch()
+    client = rig.hub()
+    before = echoed(client.call("echo"))["instance"]
+    for delay, state in (("0.25", "slow"), ("60", "unhealthy")):
+        (folder / "ping").write_text(delay)
+        wait_for(lambda state=state: f"a {state}\n" in (folder / "alerts").read_text())
+    wait_for(lambda: rig.status("a").get("restarts"))
+    (folder / "ping").write_text("0")
+    wait_for(lambda: (folder / "alerts").read_text().endswith("a healthy\n"))
+    assert echoed(client.call("echo"))["instance"] != before
