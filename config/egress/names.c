@@ -199,6 +199,24 @@ bool dw_url_path_canonical(struct dw_str path, struct dw_buf *out)
     return !out->failed;
 }
 
+static size_t separator_len(const char *at)
+{
+    return *at == '/' ? 1 : strncmp(at, "%2F", 3) == 0 || strncmp(at, "%5C", 3) == 0 ? 3 : 0;
+}
+
+bool dw_url_path_hides_parent(const char *path)
+{
+    for (; *path; path++) {
+        size_t len = separator_len(path);
+        if (len == 0 || strncmp(path + len, "..", 2) != 0)
+            continue;
+        const char *after = path + len + 2;
+        if (!*after || *after == ';' || separator_len(after) > 0)
+            return true;
+    }
+    return false;
+}
+
 static bool covers_host(const struct dw_destination *destination, const char *host)
 {
     return destination->subdomains ? is_subdomain(host, destination->host)

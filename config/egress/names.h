@@ -33,6 +33,10 @@ bool dw_host_matches(const char *pattern, const char *host);
 // cannot hold escaped, and dot segments removed. False if it is no absolute path.
 DW_MUST_CHECK bool dw_url_path_canonical(struct dw_str path, struct dw_buf *out);
 
+// Whether a canonical path has a ".." for a server that takes %2F or %5C for a slash, or that cuts
+// a segment at `;`.
+bool dw_url_path_hides_parent(const char *path);
+
 bool dw_url_is_unreserved(char byte);
 // Escapes every byte that is neither unreserved nor in `kept`.
 void dw_url_encode(struct dw_buf *out, struct dw_str text, const char *kept);

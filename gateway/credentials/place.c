@@ -104,16 +104,13 @@ static void place_in_query(struct dw_carrier *carrier, const char *name, const c
     dw_scrubber_add(scrubber, carrier->query ? carrier->query + value_at : NULL);
 }
 
-static void place_as_basic(struct dw_carrier *carrier, const char *pair,
-                           struct dw_scrubber *scrubber)
+const char *dw_scrub_basic(struct dw_scrubber *scrubber, struct dw_arena *arena, const char *pair)
 {
     size_t len = strlen(pair);
-    char *encoded = dw_arena_array(carrier->arena, len / 3 + 2, 4);
+    char *encoded = dw_arena_array(arena, len / 3 + 2, 4);
     if (!encoded)
-        return;
+        return "";
     EVP_EncodeBlock((uint8_t *)encoded, (const uint8_t *)pair, (int)len);
-    dw_headers_set(carrier->headers, carrier->arena, "Authorization",
-                   dw_arena_printf(carrier->arena, "Basic %s", encoded));
     dw_scrubber_add(scrubber, encoded);
     // Some services take a token as the user name, with a fixed or empty password.
     struct dw_str password = dw_str_of(pair), user = { 0 };
@@ -121,7 +118,8 @@ static void place_as_basic(struct dw_carrier *carrier, const char *pair,
     if (password.len >= SCRUBBED_PASSWORD_MIN)
         dw_scrubber_add(scrubber, password.data);
     if (user.len >= SCRUBBED_USER_MIN && user.len > password.len)
-        dw_scrubber_add(scrubber, dw_arena_copy(carrier->arena, user));
+        dw_scrubber_add(scrubber, dw_arena_copy(arena, user));
+    return encoded;
 }
 
 void dw_place_secret(struct dw_carrier *carrier, const struct dw_credential *credential,
@@ -135,7 +133,9 @@ void dw_place_secret(struct dw_carrier *carrier, const struct dw_credential *cre
     if (credential->placement == DW_PLACE_QUERY)
         place_in_query(carrier, credential->name, kept, scrubber);
     else if (credential->placement == DW_PLACE_BASIC)
-        place_as_basic(carrier, kept, scrubber);
+        dw_headers_set(carrier->headers, carrier->arena, "Authorization",
+                       dw_arena_printf(carrier->arena, "Basic %s",
+                                       dw_scrub_basic(scrubber, carrier->arena, kept)));
     else
         dw_headers_set(carrier->headers, carrier->arena, credential->name,
                        dw_arena_printf(carrier->arena, "%s%s", credential->prefix, kept));

@@ -20,5 +20,8 @@ void dw_place_strip(struct dw_carrier *carrier, const struct dw_credential *cred
 void dw_place_secret(struct dw_carrier *carrier, const struct dw_credential *credential,
                      const char *secret, struct dw_scrubber *scrubber);
 
+// Gives `scrubber` the forms of `user:password`, which must outlive it. Returns the one in base64.
+const char *dw_scrub_basic(struct dw_scrubber *scrubber, struct dw_arena *arena, const char *pair);
+
 // Drops the parameters whose decoded name is `name`.
 void dw_query_remove(struct dw_carrier *carrier, const char *name);

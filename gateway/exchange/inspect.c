@@ -39,7 +39,8 @@ static bool read_target(struct dw_exchange *exchange)
     struct dw_str raw = raw_path(exchange);
     dw_autobuf struct dw_buf path = { 0 };
     const char *query = raw.data[raw.len] ? raw.data + raw.len + 1 : NULL;
-    if (!dw_url_path_canonical(raw, &path) || (query && strpbrk(query, " \t#")))
+    if (!dw_url_path_canonical(raw, &path) || dw_url_path_hides_parent(dw_buf_text(&path)) ||
+        (query && strpbrk(query, " \t#")))
         return refuse(exchange, "path", "request path is not a valid address");
     exchange->carrier.query = query;
     exchange->subject = (struct dw_subject){

@@ -55,6 +55,24 @@ static bool add_credential(struct dw_exchange *exchange, const char *secret, con
     return true;
 }
 
+// Without TLS the proxy's password travels in the request itself, which an error page may quote.
+static void guard_proxy_password(struct dw_exchange *exchange)
+{
+    struct dw_call *call = &exchange->call;
+    const char *scheme_end = strstr(call->proxy, "://"), *end = strrchr(call->proxy, '@');
+    const char *start = scheme_end ? scheme_end + strlen("://") : call->proxy;
+    if (!end || end < start)
+        return;
+    dw_autobuf struct dw_buf decoded = { 0 };
+    dw_url_decode(&decoded, (struct dw_str){ start, (size_t)(end - start) });
+    const char *pair = dw_arena_printf(&exchange->arena, "%s%s", dw_buf_text(&decoded),
+                                       strchr(dw_buf_text(&decoded), ':') ? "" : ":");
+    exchange->arena.failed |= decoded.failed;
+    (void)dw_scrub_basic(&exchange->scrubber, &exchange->arena, pair ? pair : "");
+    exchange->scrubber.masks = true;
+    dw_headers_set(&call->headers, &exchange->arena, "Accept-Encoding", "identity");
+}
+
 // HTTP/1.1 is the faster, so HTTP/2 is offered only where it may be needed.
 static bool needs_http2(const struct dw_exchange *exchange)
 {
@@ -78,6 +96,8 @@ static bool build_request(struct dw_exchange *exchange, const char *secret)
                      strcmp(call->method, "POST") == 0 || strcmp(call->method, "PUT") == 0;
     if (exchange->peer->backend || exchange->peer->port != exchange->peer->asked_port)
         name_upstream(exchange);
+    if (call->proxy && !call->tls && call->kind == DW_CALL_HTTP)
+        guard_proxy_password(exchange);
     const char *path = upstream_path(exchange);
     if (!path || (secret && !add_credential(exchange, secret, path)))
         return false;

@@ -96,6 +96,15 @@ def test_without_placeholder_tls_or_right_the_request_is_refused(net, mocks):
     assert api.connections == plain.connections == mail.connections == 0
 
 
+def test_a_path_cannot_leave_its_prefix_by_a_disguised_parent(net, mocks):
+    api = mocks.https("api.test")
+    net.setup(route(f"{api.authority}/v1"))
+    paths = ["..%2Fadmin", "..;/admin", "%2e%2e%5cadmin", "..\\admin", "a%2f..", "@a%2Fb/..c/d.."]
+    urls = " ".join(f"'{api.url}/v1/{path}'" for path in paths)
+    replies = net.curl(f"--path-as-is {BEARER} {urls}").splitlines()
+    assert replies == ["request path is not a valid address"] * 5 + ["ok"]
+
+
 def test_the_hosts_own_service_may_get_a_secret_without_tls(net, mocks):
     service = mocks.http("service.test")
     net.setup(route(f"host.box.internal:{service.port}"))
@@ -218,6 +227,16 @@ def test_a_secret_that_cannot_be_had_stops_the_start(net, ref, script, cause):
     result = net.box.run("echo", "started")
     assert (result.returncode, result.stdout) == (125, "")
     assert cause in result.stderr and SECRET not in result.stderr
+
+
+def test_a_source_program_runs_nothing_that_the_box_could_have_written(net):
+    net.box.write("bin/cat", "#!/bin/sh\nexit 1", mode=0o755)
+    script = 'test "$(pwd)" = / && echo secret | cat'
+    net.setup(
+        route("api.test", 'secret.env = "KEY"', ref="vault://x"),
+        program_source(script, 'pass-env = ["PATH"]'),
+    )
+    assert net.sh("echo started", env={"PATH": f"{net.box.workspace}/bin:/usr/bin"}) == "started\n"
 
 
 def test_a_backend_gets_the_request_with_its_own_credential(net, mocks):

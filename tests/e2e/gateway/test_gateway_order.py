@@ -56,14 +56,19 @@ def test_a_read_cuts_an_upload(net, mocks, action, chunked):
 def test_no_byte_written_after_the_read_arrives_from_a_busy_upload(net, mocks):
     api = mocks.https("api.test")
     net.setup(rules=[forbid_after_read()])
-    net.python(f"""
+    run = net.start_python(f"""
         upload = stream_upload({api.authority!r})
+        upload.sendall(chunk(b"a"))
+        wait_for_test()
         for _ in range(300):
             upload.sendall(chunk(b"a" * 20_000))
         read_secret()
         upload.sendall(chunk(b"B" * 20_000))
-        read_to_end(upload)
+        report(reply_on(upload)["status"])
     """)
+    eventually(lambda: api.requests and api.requests[0].body)
+    go_on(run)
+    assert next_report(run) == 403
     eventually(lambda: api.open_connections == 0)
     assert set(api.requests[0].body) == set(b"a")
 

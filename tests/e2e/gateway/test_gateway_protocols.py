@@ -233,6 +233,14 @@ def test_n8_a_company_proxy_carries_only_permitted_requests(net, mocks):
     assert "the upstream proxy answered 407" in net.curl(far.url)
 
 
+def test_a_proxys_error_page_does_not_show_its_password(net, mocks):
+    proxy = mocks.http("proxy.test", lambda r: Reply(r.header("proxy-authorization").encode(), 503))
+    mocks.hosts = {}
+    net.setup(gateway=['upstream_proxy = "env://COMPANY"'])
+    net.box.env["COMPANY"] = f"http://user:p%40{SECRET}@127.0.0.1:{proxy.port}"
+    assert net.curl("http://far.test/").rstrip("*") == "Basic "
+
+
 def test_upgrade_http_is_decided_as_443_and_sent_over_tls(net, mocks):
     api = mocks.https("api.test")
     proxy = mocks.http("proxy.test", company_proxy("x", {"api.test:443": api.port}))
