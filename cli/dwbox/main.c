@@ -5,8 +5,6 @@
 #include "cli/dwbox/commands.h"
 #include "cli/dwbox/report.h"
 
-#pragma weak dw_command_doctor
-
 static const struct command {
     const char *name;
     int (*run)(int argc, char **argv);
@@ -30,10 +28,8 @@ static void print_usage(FILE *to)
           "Runs a program, unmodified and without root, under a Dogwood policy.\n\n"
           "Commands:\n",
           to);
-    for (size_t i = 0; i < DW_COUNT(commands); i++) {
-        if (commands[i].run)
-            fprintf(to, "  %-9s %s\n", commands[i].name, commands[i].summary);
-    }
+    for (size_t i = 0; i < DW_COUNT(commands); i++)
+        fprintf(to, "  %-9s %s\n", commands[i].name, commands[i].summary);
     fputs("\n`dwbox COMMAND --help` lists a command's options; `dwbox --version` prints the "
           "version.\n",
           to);
@@ -66,8 +62,6 @@ int main(int argc, char **argv)
 
     struct dw_nearest nearest = { .wanted = dw_str_of(word) };
     for (size_t i = 0; i < DW_COUNT(commands); i++) {
-        if (!commands[i].run)
-            continue;
         if (strcmp(word, commands[i].name) == 0)
             return asks_version(argc - 1, argv + 1) ? print_version()
                                                     : commands[i].run(argc - 1, argv + 1);

@@ -3,7 +3,33 @@
 TEST_PACKAGES += bubblewrap openssh-client ncurses-base
 SRT_PACKAGE := @anthropic-ai/sandbox-runtime@0.0.84
 
-.PHONY: guards bench-sandbox
+.PHONY: apparmor apparmor-if-needed cross-arm64 guards toolchains bench-sandbox
+
+apparmor:
+	@deploy/apparmor/install.sh build/dwbox
+
+apparmor-if-needed:
+	@deploy/apparmor/install.sh --if-needed build/dwbox
+
+# Nothing is linked, so this machine's own headers serve for the libraries.
+arm64_CC := aarch64-linux-gnu-gcc
+arm64_FLAGS = -O1 -Werror -idirafter /usr/include -idirafter /usr/include/$(shell gcc -print-multiarch)
+
+build/obj/arm64/%.o: %.c
+	$(call compile,arm64)
+build/obj/arm64/%.o: build/gen/%.c
+	$(call compile,arm64)
+
+cross-arm64:
+	@scripts/setup.sh $(BUILD_PACKAGES) gcc-aarch64-linux-gnu libc6-dev-arm64-cross
+	@$(MAKE) -s $(GENERATED_HEADERS)
+	@$(MAKE) -s -j$(JOBS) $(call objects_of,arm64,$(SOURCES) $(wildcard tests/e2e/probes/*.c))
+
+toolchains:
+	@scripts/setup.sh $(BUILD_PACKAGES) $(TEST_PACKAGES) golang-go cargo \
+	    libpython3.11-testsuite/libpython3.12-testsuite $(if $(shell command -v npm),,npm)
+	@$(MAKE) -j$(JOBS) all
+	scripts/as-user.sh python3 -m pytest tests/e2e/sandbox/test_builds.py tests/toolchains $(ARGS)
 
 guards:
 	@$(MAKE) -j$(JOBS) all $(PROBES)

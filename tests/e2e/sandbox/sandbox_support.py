@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import re
+import shutil
 import stat
 import time
 from pathlib import Path
@@ -131,3 +132,20 @@ def with_landlock(box, version, *command):
     fault = f"retval={version}" if isinstance(version, int) else f"error={version}"
     inject = f"inject=landlock_create_ruleset:{fault}"
     return box.outside("strace", "-o", "/dev/null", "-e", inject, *command)
+
+
+def run_both_ways(box, script, env=(), **options):
+    """Runs a script outside, and then with hooks on, in the same fresh folder. Returns stdouts."""
+    box.policy(HOOKED)
+    project = box.workspace / "work"
+    original = project.rename(box.home / "original")
+    env = dict(env) | {"HOME": str(project / "home")}
+    command = ("env", "-C", project, *(f"{name}={value}" for name, value in env.items()))
+    outputs = []
+    for run in (box.outside, box.run):
+        shutil.rmtree(project, ignore_errors=True)
+        shutil.copytree(original, project, symlinks=True)
+        (project / "home").mkdir()
+        outputs.append(output(run(*command, "sh", "-ec", script, **options)))
+    assert box.denials() == []
+    return outputs

@@ -333,3 +333,15 @@ def test_a_removed_file_can_be_reopened_as_it_was_opened(ruled):
     ruled.write("file", "text")
     steps = {"(fd := os.open('file', O_RDONLY))": ..., "os.unlink('file')": None}
     expect(ruled, steps | {"read(f'/dev/fd/{fd}')": "text"})
+
+
+def test_the_calls_that_no_rule_judges_still_stop_at_the_view(ruled):
+    os.setxattr(ruled.write("../other/file", "text"), "user.a", b"value")
+    calls = [
+        f"call('{name}getxattr', '../other/file', 'user.a', buffer(), 9)" for name in ("", "l")
+    ]
+    calls += [f"call('{name}listxattr', '../other/file', buffer(), 9)" for name in ("", "l")]
+    calls.append("call('statfs', '../other', buffer())")
+    calls.append("call('inotify_add_watch', call('inotify_init1'), '../other', 1)")
+    assert not any(map(is_error, attempt(ruled, *calls, bare=True)))
+    expect(ruled, dict.fromkeys(calls, "ENOENT"))

@@ -113,3 +113,18 @@ def test_init_keeps_its_memory_and_descriptors(box, policy):
     box.policy(policy)
     names = ["mem", "environ", "fd/3", "root/etc/passwd", "task/1/mem"]
     expect(box, {f"os.open('/proc/1/{name}', O_RDONLY)": "EACCES" for name in names})
+
+
+def test_the_calls_that_need_a_capability_fail(box):
+    expect(box, {f"call('{name}', 'missing')": "EPERM" for name in ("acct", "swapon", "swapoff")})
+
+
+def test_the_box_has_namespaces_of_its_own(box):
+    kinds = ("user", "mnt", "pid", "ipc", "uts", "net", "cgroup")
+    links = [f"os.readlink('/proc/self/ns/{kind}')" for kind in kinds]
+    assert set(attempt(box, *links)) & set(attempt(box, *links, bare=True)) == set()
+
+
+def test_openat2_cannot_make_a_path_descriptor_under_file_hooks(box):
+    box.policy(HOOKED)
+    expect(box, {"call('openat2', CWD, '.', longs(O_PATH, 0, 0), 24)": "ENOSYS"})

@@ -4,13 +4,16 @@ Each system is imitated by a bubblewrap around dwbox, so no setting of this mach
 """
 
 import os
+import re
+import shutil
 from pathlib import Path
 
 import pytest
-from harness import DWBOX, output
+from harness import DWBOX, ROOT, output
 from sandbox_support import HOOKED, PYTHON, with_landlock
 
 BUBBLEWRAP = ("bwrap", "--unshare-user", "--dev-bind", "/", "/")
+APPARMOR = "apparmor_restrict_unprivileged_userns"
 NO_NAMESPACES = (*BUBBLEWRAP, "--disable-userns")
 
 
@@ -31,6 +34,12 @@ def bubblewrap(box):
         pytest.skip(f"bubblewrap cannot imitate other systems here: {trial.stderr}")
 
 
+def setting(box, name, value):
+    """Shows dwbox this one setting under /proc/sys/kernel."""
+    file = box.write("../setting", value)
+    return ("--tmpfs", "/proc/sys/kernel", "--ro-bind", file, f"/proc/sys/kernel/{name}")
+
+
 def assert_refused(box, result, cause):
     assert result.returncode == 125
     assert cause in result.stderr
@@ -41,6 +50,16 @@ def assert_refused(box, result, cause):
 def test_without_user_namespaces(box, bubblewrap):
     result = box.outside(*NO_NAMESPACES, *box.command_line("touch", "ran"))
     assert_refused(box, result, "user namespaces")
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "fix"),
+    [(APPARMOR, "1\n", "make apparmor"), ("unprivileged_userns_clone", "0\n", "sudo sysctl")],
+)
+def test_the_setting_behind_a_refusal_is_named(box, bubblewrap, name, value, fix):
+    system = (*NO_NAMESPACES, *setting(box, name, value))
+    assert_refused(box, box.outside(*system, *box.command_line("touch", "ran")), fix)
+    assert fix in examine(box, *system)[1]
 
 
 def test_without_a_fresh_proc(box, bubblewrap):
@@ -93,3 +112,81 @@ def test_a_landlock_that_ignores_truncation_turns_the_change_hooks_on(box):
     output(with_landlock(box, 2, *box.command_line(*PYTHON, script)))
     requests = box.log("--action", "fs:write", "--kind", "request")
     assert [request["target"] for request in requests] == ["~/project/file"]
+
+
+def examine(box, *wrapper, program=DWBOX):
+    """Returns the features that `dwbox doctor` finds broken, and all that it printed."""
+    result = box.outside(*wrapper, program, "doctor")
+    broken = re.findall(r"^FAILED +([^:]+)", result.stdout, re.MULTILINE)
+    assert result.returncode == bool(broken), result.stderr
+    return broken, result.stdout
+
+
+def failing(call, error):
+    return ("strace", "-f", "-o", "/dev/null", "-e", f"inject={call}:error={error}")
+
+
+def test_the_doctor_passes_this_machine_and_leaves_nothing(box):
+    box.env["TMPDIR"] = str(box.workspace)
+    broken, text = examine(box)
+    assert broken == []
+    assert "ok         a whole run\n" in text
+    assert list(box.home.rglob("*")) == [box.workspace]
+
+
+def test_the_doctor_in_a_container(box, bubblewrap):
+    broken, text = examine(box, *NO_NAMESPACES)
+    assert broken == ["user namespaces"]
+    assert "not tried  a whole run" in text
+    broken, text = examine(box, *covered_proc())
+    assert broken == ["a private /proc"]
+    assert "--nested" in text
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "feature", "fix"),
+    [
+        ("landlock_create_ruleset", "EOPNOTSUPP", "Landlock", "lsm="),
+        ("landlock_restrict_self", "EPERM", "Landlock", "landlock_*"),
+        ("seccomp", "EBUSY", "seccomp notifications", "WSL2"),
+        ("seccomp", "EINVAL", "seccomp notifications", "Linux 6.1"),
+    ],
+)
+def test_the_doctor_names_what_is_missing(box, call, error, feature, fix):
+    broken, text = examine(box, *failing(call, error))
+    assert broken == [feature, "tracing"]  # strace has taken the only tracer's place.
+    assert fix in text
+
+
+def test_the_doctor_names_yama(box, bubblewrap):
+    yama = setting(box, "yama/ptrace_scope", "3\n")
+    broken, text = examine(box, *BUBBLEWRAP, *yama, *failing("ptrace", "EPERM"))
+    assert "tracing" in broken
+    assert "kernel.yama.ptrace_scope" in text
+
+
+def test_the_doctor_misses_the_gateway(box):
+    broken, text = examine(box, program=shutil.copy(DWBOX, box.workspace))
+    assert broken == ["a whole run"]
+    assert "dwbox-gateway" in text
+
+
+def test_the_apparmor_profile_is_installed_once_and_only_where_needed(box, bubblewrap):
+    profiles = box.workspace / "etc/apparmor.d"
+    profiles.mkdir(parents=True)
+    box.write("bin/apparmor_parser", "#!/bin/sh\ncat >>loaded", 0o755)
+
+    def install(restricted, program="my build/dwbox"):
+        system = (*BUBBLEWRAP, "--uid", "0", "--bind", profiles.parent, "/etc")
+        script = (ROOT / "deploy/apparmor/install.sh", "--if-needed", program)
+        path = {"PATH": f"{box.workspace}/bin:/usr/bin:/bin"}
+        return box.outside(*system, *setting(box, APPARMOR, restricted), *script, env=path)
+
+    assert output(install("0\n")) == ""
+    assert install("1\n", "**").returncode == 1
+    assert list(profiles.iterdir()) == []
+    assert "installing" in output(install("1\n"))
+    assert output(install("1\n")) == ""
+    (profile,) = profiles.iterdir()
+    assert f'profile {profile.name} "{box.workspace}/my build/dwbox" flags=' in profile.read_text()
+    assert (box.workspace / "loaded").read_text() == profile.read_text()
