@@ -12,11 +12,16 @@ JOBS ?= $(shell nproc)
 include $(sort $(wildcard mk/parts/*.mk))
 include mk/build.mk mk/test.mk mk/lint.mk
 
-.PHONY: all clean setup
+.PHONY: all bench clean setup
 all: $(PROGRAMS) $(EXTRA_OUTPUTS)
 
 setup:
 	@scripts/setup.sh $(BUILD_PACKAGES) $(TEST_PACKAGES)
+
+# One at a time, so that they do not disturb each other, and all of them even if one misses.
+BENCHMARKS := engine store validate dwcheck sandbox gateway mcp
+bench:
+	@$(MAKE) -j1 -k $(BENCHMARKS:%=bench-%)
 
 clean:
 	rm -rf build

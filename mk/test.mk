@@ -32,7 +32,7 @@ build/fuzz/%: build/obj/fuzz/tests/fuzz/fuzz_%.o build/obj/fuzz/all.a
 test-build: all $(UNITS) $(PROBES) $(EXTRA_TEST_OUTPUTS)
 
 # A second make, so that it sees the packages that set-up has just installed.
-test: setup
+test: setup apparmor-if-needed
 	@$(MAKE) -j$(JOBS) test-build
 	@scripts/run-tests.sh $(UNITS)
 

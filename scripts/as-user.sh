@@ -5,6 +5,13 @@ set -eu
 cd "$(dirname "$0")/.."
 export PATH=/usr/bin:/bin:/usr/sbin:/sbin PYTHONDONTWRITEBYTECODE=1
 
+# Where AppArmor keeps user namespaces to programs with a profile, the copy and the tests' own
+# `unshare` need the one that `make apparmor` made for this checkout.
+profile=dwbox-$(printf %s "$(realpath -m build/dwbox)" | cksum | cut -d ' ' -f 1)
+if [ -e "/etc/apparmor.d/$profile" ]; then
+    set -- aa-exec --profile="$profile" -- "$@"
+fi
+
 if [ "$(id -u)" -ne 0 ]; then
     exec "$@"
 fi
@@ -15,7 +22,8 @@ stage=$(mktemp -d /tmp/dwbox-stage.XXXXXX)
 trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/project" "$stage/home" "$stage/tmp"
 tar -c --exclude=./.git --exclude='./build/obj' --exclude='./build/tests' \
-    --exclude='./build/fuzz' --exclude='./build/venv' --exclude='./build/mypy' . |
+    --exclude='./build/fuzz' --exclude='./build/venv' --exclude='./build/mypy' \
+    --exclude='./build/references' --exclude='./build/bench' . |
     tar -x -C "$stage/project"
 chown -R "$user:" "$stage"
 cd "$stage/project"

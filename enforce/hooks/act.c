@@ -83,7 +83,8 @@ int dw_act_ask(struct dw_act *act, enum dw_file_operation operation, const struc
                                        "it is unwatched, so only a grant can allow this");
     const struct dw_interest *interest = sandbox->host->interest;
     bool worth_a_record = right == DW_MAY_WRITE && !(flags & DW_ASK_IMPLIED);
-    if (granted && !interest->matters[operation] && !worth_a_record && !sandbox->host->audit_all)
+    if (granted && !dw_interest_in(interest, operation) && !worth_a_record &&
+        !sandbox->host->audit_all)
         return 0;
 
     struct dw_act_event *event = DW_PUSH(act->call->arena, act->events, act->count);

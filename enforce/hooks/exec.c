@@ -192,9 +192,10 @@ static bool can_be_swapped(struct launch *launch, struct dw_lookup lookup,
     DW_TARGET(again);
     lookup.flags |= DW_TRACK;
     bool by_descriptor = lookup.directory != AT_FDCWD && lookup.path[0] != '/';
-    bool freely_writable = is_writable(&script->place) && (script->place.rights & DW_MAY_WRITE) &&
-                           ((script->place.rights & DW_UNWATCHED) ||
-                            !launch->call->sandbox->host->interest->matters[DW_FILE_WRITE_CONTENT]);
+    bool freely_writable =
+        is_writable(&script->place) && (script->place.rights & DW_MAY_WRITE) &&
+        ((script->place.rights & DW_UNWATCHED) ||
+         !dw_interest_in(launch->call->sandbox->host->interest, DW_FILE_WRITE_CONTENT));
     return !freely_writable && (by_descriptor || dw_resolve(launch->call, &lookup, &again) != 0 ||
                                 again.through_writable || strcmp(again.path, script->path) != 0);
 }

@@ -123,6 +123,8 @@ static void add_refusals(struct builder *builder, unsigned hooks)
     // Every other namespace needs capabilities, which only a new user namespace would give.
     add_if(builder, forbidden, SYS_clone, 0, CLONE_NEWUSER, CLONE_NEWUSER);
     add_if(builder, forbidden, SYS_clone, 0, CLONE_UNTRACED, CLONE_UNTRACED);
+    // Another process could change a new program's directory after its start had been checked.
+    add_if(builder, forbidden, SYS_clone, 0, CLONE_FS | CLONE_THREAD, CLONE_FS);
     add_if(builder, forbidden, SYS_unshare, 0, CLONE_NEWUSER, CLONE_NEWUSER);
     add_if(builder, forbidden, SYS_seccomp, 1, SECCOMP_FILTER_FLAG_NEW_LISTENER,
            SECCOMP_FILTER_FLAG_NEW_LISTENER);

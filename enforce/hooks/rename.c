@@ -194,6 +194,9 @@ static int check_link(const struct dw_target *from, const struct dw_target *to)
     int result = dw_entry_check_free(to);
     if (result == 0 && !same_mount(from->fd, to->directory))
         result = -EXDEV;
+    // Its path proves nothing. A file from O_TMPFILE has no other name to hide.
+    if (result == 0 && from->unlinked && from->status.st_nlink > 0)
+        result = -ENOENT;
     return result == 0 && S_ISDIR(from->status.st_mode) ? -EPERM : result;
 }
 

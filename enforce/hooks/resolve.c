@@ -95,9 +95,13 @@ static int pin_entry(const struct dw_call *call, const struct dw_lookup *lookup,
 // True if that settled the lookup: the file is open, or is missing.
 static bool open_outright(const struct dw_call *call, int flags, struct dw_target *target)
 {
-    // Opening a device does things, and the host's mounts have none that work.
-    const struct dw_mount *mount = dw_view_mount(call->sandbox->view, target->path);
-    if (!mount || mount->kind != DW_MOUNT_HOST)
+    // Opening a device does things, and the host's mounts have none that work. Opening a FIFO wakes
+    // its writer, so anything but a directory must be sure to be allowed.
+    struct dw_place *place = &target->place;
+    dw_view_place(call->sandbox->view, target->path, place);
+    bool sure = (place->rights & (DW_MAY_READ | DW_FLOOR)) == DW_MAY_READ &&
+                !call->sandbox->host->interest->forbidden[DW_FILE_READ_CONTENT];
+    if (!place->mount || place->mount->kind != DW_MOUNT_HOST || !(sure || (flags & O_DIRECTORY)))
         return false;
     struct open_how how = { .flags = (unsigned)flags | O_NOCTTY | O_CLOEXEC,
                             .resolve = RESOLVE_IN_ROOT | RESOLVE_NO_SYMLINKS };

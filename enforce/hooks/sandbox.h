@@ -23,11 +23,17 @@ struct dw_file_id {
 
 // What the policy in force, and those before it in this run, could care about.
 struct dw_interest {
-    bool matters[DW_FILE_OPERATION_COUNT]; // A rule could forbid or observe it.
-    bool observed[DW_FILE_OPERATION_COUNT], named[DW_FILE_OPERATION_COUNT];
+    bool forbidden[DW_FILE_OPERATION_COUNT], observed[DW_FILE_OPERATION_COUNT];
+    bool named[DW_FILE_OPERATION_COUNT];
     const struct dw_reach *reach;
     const struct dw_interest *earlier;
 };
+
+static inline bool dw_interest_in(const struct dw_interest *interest,
+                                  enum dw_file_operation operation)
+{
+    return interest->forbidden[operation] || interest->observed[operation];
+}
 
 struct dw_sandbox {
     struct dw_sandbox *next;

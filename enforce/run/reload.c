@@ -29,7 +29,7 @@ bool dw_run_add_interest(struct dw_run *run, const struct dw_reach *reach, struc
     interest->earlier = earlier;
     for (size_t op = 0; op < DW_FILE_OPERATION_COUNT; op++) {
         struct dw_use use = reach->operations[op];
-        interest->matters[op] |= use.forbidden || use.observed;
+        interest->forbidden[op] |= use.forbidden;
         interest->observed[op] |= use.observed;
         interest->named[op] |= reach->named[op];
     }

@@ -1,10 +1,13 @@
 """A throwaway home and workspace, and the release programs run in them."""
 
+import ctypes
 import json
 import os
 import subprocess
 import textwrap
 from pathlib import Path
+
+import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
@@ -12,6 +15,11 @@ DWBOX = BUILD / "dwbox"
 DWCHECK = BUILD / "dwcheck"
 PROBES = BUILD / "probes"
 TIMEOUT = 60
+
+LANDLOCK_VERSION = ctypes.CDLL(None).syscall(444, 0, 0, 1)
+needs_landlock_scopes = pytest.mark.skipif(
+    LANDLOCK_VERSION < 6, reason="dwbox refuses this before Linux 6.12, which added Landlock scopes"
+)
 
 ANY_PROGRAM = 'permit (principal, action == Box::Action::"shell:spawn", resource);\n'
 

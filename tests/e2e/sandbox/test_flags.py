@@ -6,7 +6,7 @@ import subprocess
 import time
 
 import pytest
-from harness import ANY_PROGRAM, output
+from harness import ANY_PROGRAM, needs_landlock_scopes, output
 
 WATCH_READS = """
     @id("no_keys")
@@ -135,7 +135,7 @@ def neighbour():
 
 
 @pytest.mark.parametrize("policy", [WATCH_READS, ""], ids=["hooked", "unhooked"])
-@pytest.mark.parametrize("flags", [["--pid", "host"], ["--nested"]], ids=["pid host", "nested"])
+@pytest.mark.parametrize("flags", [pytest.param(["--pid", "host"], marks=needs_landlock_scopes), ["--nested"]], ids=["pid host", "nested"])
 def test_the_hosts_proc_shows_processes_but_gives_no_way_into_them(box, neighbour, flags, policy):
     box.policy(ANY_PROGRAM, policy)
     script = f"""
@@ -150,6 +150,7 @@ def test_the_hosts_proc_shows_processes_but_gives_no_way_into_them(box, neighbou
     assert neighbour.poll() is None
 
 
+@needs_landlock_scopes
 def test_with_the_hosts_pids_nothing_outlives_the_run(box):
     script = "setsid sleep 600 >&- 2>&- & echo $!"
     left = f"/proc/{output(box.sh(script, flags=['--pid', 'host'])).strip()}/exe"

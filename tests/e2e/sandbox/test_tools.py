@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from harness import ANY_PROGRAM, output
+from harness import ANY_PROGRAM, needs_landlock_scopes, output
 from mocks import Mocks
 
 
@@ -143,6 +143,7 @@ def test_what_a_tool_reads_is_in_the_agents_history(box, vault, tmp_path):
         assert len(site.requests) == 2
 
 
+@needs_landlock_scopes
 def test_a_tool_may_be_given_the_hosts_network(box, vault, tmp_path):
     box.config(vault, "network.contain_egress = false")
     with Mocks(tmp_path) as mocks:
