@@ -190,3 +190,12 @@ def test_the_apparmor_profile_is_installed_once_and_only_where_needed(box, bubbl
     (profile,) = profiles.iterdir()
     assert f'profile {profile.name} "{box.workspace}/my build/dwbox" flags=' in profile.read_text()
     assert (box.workspace / "loaded").read_text() == profile.read_text()
+
+
+def test_file_rules_are_refused_where_one_file_has_two_spellings(box):
+    # Hard links give the answers that a filesystem which ignores case would give.
+    file = box.write("../shared/name", "")
+    os.link(file, file.with_name("NAME"))
+    box.policy(HOOKED)
+    result = box.run("touch", "ran", flags=["-v", file.parent])
+    assert_refused(box, result, "ignores the case")
