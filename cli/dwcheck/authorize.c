@@ -8,6 +8,7 @@ enum { EXIT_ALLOW = 0, EXIT_NO_VERDICT = 1, EXIT_DENY = 2 };
 
 struct flags {
     const char *entities, *request, *links, *verbose, *request_validation, *schema_format;
+    const char *policy_format;
     const char *principal, *action, *resource, *context;
 };
 
@@ -87,7 +88,7 @@ static void print_human(struct dw_session *session, bool allowed, const json_t *
     struct dw_buf *out = &session->out;
     const json_t *errors = json_object_get(result, "errors");
     const json_t *reasons = json_object_get(result, "reason");
-    dw_buf_add_text(out, allowed ? "ALLOW\n" : "DENY\n");
+    dw_buf_add_text(out, allowed ? "\nALLOW\n" : "\nDENY\n");
     for (size_t i = 0; i < json_array_size(errors); i++) {
         const json_t *error = json_array_get(errors, i);
         dw_autobuf struct dw_buf text = { 0 };
@@ -103,6 +104,7 @@ static void print_human(struct dw_session *session, bool allowed, const json_t *
                              : "\nnote: this decision was due to the following policies:\n");
     for (size_t i = 0; i < json_array_size(reasons); i++)
         dw_session_line(session, "  ", json_string_value(json_array_get(reasons, i)));
+    dw_buf_add_text(out, json_array_size(reasons) > 0 ? "\n" : "");
 }
 
 static bool decide(struct dw_session *session, const struct dw_event *request, bool verbose,
@@ -164,6 +166,7 @@ int dw_dwcheck_authorize(int argc, char **argv)
         { "resource", "UID", "instead of --request-json", &flags.resource, 'r' },
         { "context", "FILE", "instead of --request-json", &flags.context, 'c' },
         { "schema", "FILE", "check the entities and the request", &session.flags.schema, 's' },
+        { "policy-format", "cedar", "the only one that is read", &flags.policy_format, 0 },
         { "schema-format", "cedar|json", "ignored: the text tells", &flags.schema_format, 0 },
         { "request-validation", "true|false", "false skips the request's check",
           &flags.request_validation, 0 },

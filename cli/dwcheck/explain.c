@@ -3,7 +3,7 @@
 
 #include "cli/dwcheck/session.h"
 
-enum { OUTLINE_BYTES_MAX = 128 << 20 };
+enum { EXPLANATION_BYTES_MAX = 128 << 20 };
 
 int dw_dwcheck_explain(int argc, char **argv)
 {
@@ -18,17 +18,18 @@ int dw_dwcheck_explain(int argc, char **argv)
     if (!dw_session_parse(&session))
         return dw_session_fail(&session);
 
-    dw_autoarena struct dw_arena arena = { .limit = OUTLINE_BYTES_MAX };
-    struct dw_outline outline;
-    if (!dw_explain(&arena, session.policy, session.events, &outline)) {
+    dw_autoarena struct dw_arena arena = { .limit = EXPLANATION_BYTES_MAX };
+    struct dw_explanation explanation;
+    if (!dw_explain(&arena, session.policy, session.schema, session.events, &explanation)) {
         dw_session_error(&session, "the policy is too large to explain");
         return dw_session_fail(&session);
     }
-    dw_autobuf struct dw_buf text = { .limit = OUTLINE_BYTES_MAX };
-    dw_outline_print(&text, outline);
+    dw_autobuf struct dw_buf text = { .limit = EXPLANATION_BYTES_MAX };
+    dw_explanation_print(&text, explanation);
+    dw_buf_add_char(&text, '\n');
     if (text.failed || !dw_session_wants_json(&session))
         return dw_dwcheck_write(STDOUT_FILENO, &text, DW_DWCHECK_OK);
-    dw_json_print(&session.out, json_pack("{s:o,s:o}", "informalization", dw_outline_json(outline),
+    dw_json_print(&session.out, json_pack("{s:o,s:o}", "informalization", dw_explanation_json(explanation),
                                           "text", json_stringn(text.data, text.len - 1)));
     return dw_session_finish(&session, DW_DWCHECK_OK);
 }

@@ -107,8 +107,8 @@ int dw_dwcheck_lower(int argc, char **argv)
     status = dw_session_finish(&session, DW_DWCHECK_OK);
     if (policy->leaf_count + policy->provider_call_count > 0)
         fprintf(stderr,
-                "note: this Cedar is NOT self-contained: it reads context attributes that Dogwood "
-                "must compute (%zu temporal, %zu provider).\n",
+                "note: this Cedar is NOT self-contained — temporal/provider fields were hoisted "
+                "(%zu temporal, %zu provider) and need Dogwood at authorize time.\n",
                 policy->leaf_count, policy->provider_call_count);
     return status;
 }

@@ -41,6 +41,10 @@ int main(int argc, char **argv)
         print_usage(stderr);
         return DW_DWCHECK_FAILED;
     }
+    if (argc == 3 && strcmp(argv[1], "help") == 0) {
+        argv[1] = argv[2];
+        argv[2] = "--help";
+    }
     const char *word = argv[1];
     if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
         print_usage(stdout);

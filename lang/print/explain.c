@@ -1,220 +1,204 @@
-// Rules and Cedar expressions in plain words.
+// A policy's rules and its event schema's pins in words.
 #include "lang/print/explainer.h"
+#include "lang/print/findings.h"
 #include "lang/print/unparse.h"
-#include "lang/syntax/lexical.h"
 #include "lang/types/event_schema.h"
+#include "lang/types/schema.h"
 
-void dw_say_end(struct dw_explainer *explainer, size_t depth, struct dw_span span)
+static void say_scope(const struct dw_explainer *explainer, struct dw_draft *draft,
+                      const char *role, const struct dw_scope *scope)
 {
-    struct dw_outline *outline = &explainer->outline;
-    const char *text = dw_arena_copy(explainer->arena, dw_buf_str(&explainer->line));
-    struct dw_outline_line *line = DW_PUSH(explainer->arena, outline->lines, outline->count);
-    if (line)
-        *line = (struct dw_outline_line){ text, depth, span };
-    explainer->arena->failed |= explainer->line.failed;
-    dw_buf_clear(&explainer->line);
-    explainer->line.failed = explainer->arena->failed;
-}
-
-const char *dw_operator_words(enum dw_operator op)
-{
-    static const char *const words[] = {
-        "is", "is not", "is less than", "is at most", "is more than", "is at least", "is in",
-    };
-    return op <= DW_IN ? words[op] : dw_operator_spelling(op);
-}
-
-static bool say_path(struct dw_explainer *explainer, const struct dw_expr *expr, bool is_whole)
-{
-    if (expr->kind == DW_EXPR_VARIABLE) {
-        bool stands_for_request = expr->variable == DW_VAR_CONTEXT && !is_whole;
-        dw_say(explainer, "the %s%s",
-               stands_for_request ? "request" : dw_variable_spelling(expr->variable),
-               is_whole ? "" : "'s ");
-        return true;
-    }
-    if (expr->kind != DW_EXPR_ATTR || !dw_is_identifier(expr->name) ||
-        !say_path(explainer, expr->operands[0], false))
-        return false;
-    dw_say(explainer, "%.*s%s", DW_STR_ARGS(expr->name), is_whole ? "" : ".");
-    return true;
-}
-
-// Anything but a path is clearest as it is written.
-static void say_operand(struct dw_explainer *explainer, const struct dw_expr *expr)
-{
-    if (say_path(explainer, expr, true))
-        return;
-    bool is_test = expr->kind == DW_EXPR_AND || expr->kind == DW_EXPR_OR ||
-                   expr->kind == DW_EXPR_IF || expr->kind == DW_EXPR_HAS ||
-                   expr->kind == DW_EXPR_LIKE || expr->kind == DW_EXPR_IS ||
-                   (expr->kind == DW_EXPR_BINARY && expr->op <= DW_IN);
-    dw_say(explainer, "%s", is_test ? "(" : "");
-    dw_expr_print(&explainer->line, expr, NULL);
-    dw_say(explainer, "%s", is_test ? ")" : "");
-}
-
-static const char *method_words(const struct dw_expr *call)
-{
-    static const char *const words[] = {
-        [DW_FN_CONTAINS] = "contains",
-        [DW_FN_CONTAINS_ALL] = "contains all of",
-        [DW_FN_CONTAINS_ANY] = "contains any of",
-        [DW_FN_IS_EMPTY] = "is empty",
-        [DW_FN_HAS_TAG] = "has the tag",
-        [DW_FN_LESS_THAN] = "is less than",
-        [DW_FN_LESS_THAN_OR_EQUAL] = "is at most",
-        [DW_FN_GREATER_THAN] = "is more than",
-        [DW_FN_GREATER_THAN_OR_EQUAL] = "is at least",
-        [DW_FN_IS_IPV4] = "is an IPv4 address",
-        [DW_FN_IS_IPV6] = "is an IPv6 address",
-        [DW_FN_IS_LOOPBACK] = "is a loopback address",
-        [DW_FN_IS_MULTICAST] = "is a multicast address",
-        [DW_FN_IS_IN_RANGE] = "is in the range",
-    };
-    return call->function < DW_COUNT(words) ? words[call->function] : NULL;
-}
-
-static void say_test(struct dw_explainer *explainer, const struct dw_expr *expr)
-{
-    const char *verb = expr->kind == DW_EXPR_CALL ? method_words(expr) : NULL;
-    if (expr->kind == DW_EXPR_BINARY)
-        verb = dw_operator_words(expr->op);
-    if (!verb && expr->kind != DW_EXPR_HAS && expr->kind != DW_EXPR_LIKE &&
-        expr->kind != DW_EXPR_IS) {
-        say_operand(explainer, expr);
-        dw_say(explainer, "%s", expr->kind == DW_EXPR_LITERAL ? "" : " is true");
-        return;
-    }
-
-    say_operand(explainer, expr->operands[0]);
-    if (verb) {
-        dw_say(explainer, " %s", verb);
-    } else if (expr->kind == DW_EXPR_HAS) {
-        dw_say(explainer, " has ");
-        if (dw_is_identifier(expr->names.items[0]))
-            dw_names_print(&explainer->line, expr->names);
-        else
-            dw_string_quote(&explainer->line, expr->names.items[0]);
-    } else if (expr->kind == DW_EXPR_LIKE) {
-        dw_say(explainer, " matches ");
-        dw_pattern_quote(&explainer->line, &expr->pattern);
-    } else {
-        dw_say(explainer, " has the type %.*s%s", DW_STR_ARGS(expr->name),
-               expr->operand_count > 1 ? " and is in" : "");
-    }
-    for (size_t i = 1; i < expr->operand_count; i++) {
-        dw_say(explainer, " ");
-        say_operand(explainer, expr->operands[i]);
-    }
-}
-
-static void explain_expr(struct dw_explainer *explainer, const struct dw_expr *expr, size_t depth)
-{
-    static const char *const branches[] = { "if:", "then:", "otherwise:" };
-    switch (expr->kind) {
-    case DW_EXPR_TEMPORAL:
-        dw_explain_cond(explainer, expr->leaf->cond, depth);
-        return;
-    case DW_EXPR_AND:
-        dw_say(explainer, "all of:");
-        break;
-    case DW_EXPR_OR:
-        dw_say(explainer, "any of:");
-        break;
-    case DW_EXPR_NOT:
-        dw_say(explainer, "not:");
-        break;
-    case DW_EXPR_IF:
-        dw_say(explainer, "depending on a test:");
-        break;
-    default:
-        say_test(explainer, expr);
-        dw_say_end(explainer, depth, expr->span);
-        return;
-    }
-    dw_say_end(explainer, depth, expr->span);
-    for (size_t i = 0; i < expr->operand_count; i++) {
-        bool is_branch = expr->kind == DW_EXPR_IF && i < DW_COUNT(branches);
-        if (is_branch) {
-            dw_say(explainer, "%s", branches[i]);
-            dw_say_end(explainer, depth + 1, expr->operands[i]->span);
-        }
-        explain_expr(explainer, expr->operands[i], depth + 1 + is_branch);
-    }
-}
-
-static void say_scope(struct dw_explainer *explainer, const char *variable,
-                      const struct dw_scope *scope)
-{
-    if (scope->kind != DW_SCOPE_EQ) {
-        struct dw_str noun = scope->type.len > 0 ? scope->type : dw_str_of(variable);
-        dw_say(explainer, "any %.*s%s", DW_STR_ARGS(noun),
-               scope->kind == DW_SCOPE_IN ? " in " : "");
-    }
+    struct dw_str noun = scope->type.len ? dw_short_type(explainer, scope->type) : dw_str_of(role);
+    if (scope->kind != DW_SCOPE_EQ)
+        dw_say(draft, "any %.*s%s", DW_STR_ARGS(noun), scope->kind == DW_SCOPE_IN ? " in " : "");
+    else if (strcmp(role, "action") != 0)
+        dw_say(draft, "the %s %s", role, scope->is_slot ? "given by " : "");
     if (scope->is_slot)
-        dw_say(explainer, "the linked ?%s", variable);
+        dw_say(draft, "the ?%s slot", role);
     else if (scope->kind == DW_SCOPE_IN && scope->uid_count == 0)
-        dw_say(explainer, "an empty list");
+        dw_say(draft, "[]");
     for (size_t i = 0; i < scope->uid_count; i++) {
-        dw_say(explainer, "%s", i > 0 ? " or " : "");
-        dw_uid_print(&explainer->line, &scope->uids[i]);
+        dw_say_joint(draft, i, scope->uid_count, "or");
+        dw_say_uid(explainer, draft, &scope->uids[i]);
     }
 }
 
-static void explain_rule(struct dw_explainer *explainer, const struct dw_rule *rule, size_t index)
+static const struct dw_phrase *annotation_phrase(struct dw_arena *arena,
+                                                 const struct dw_annotation *annotation)
 {
-    dw_say(explainer, "Rule %zu%s", index, rule->id.len > 0 ? ", " : "");
-    if (rule->id.len > 0)
-        dw_string_quote(&explainer->line, rule->id);
-    dw_say(explainer, ": %s ", rule->forbid ? "FORBID" : "PERMIT");
-    say_scope(explainer, "principal", &rule->principal);
-    dw_say(explainer, " to perform ");
-    say_scope(explainer, "action", &rule->action);
-    dw_say(explainer, " on ");
-    say_scope(explainer, "resource", &rule->resource);
-    dw_say_end(explainer, 0, rule->span);
-
-    if (rule->description.len > 0) {
-        dw_say(explainer, "described as ");
-        dw_string_quote(&explainer->line, rule->description);
-        dw_say_end(explainer, 1, rule->span);
-    }
-    if (rule->ask && rule->forbid) {
-        dw_say(explainer, "a person may lift this denial");
-        dw_say_end(explainer, 1, rule->span);
-    }
-    for (size_t i = 0; i < rule->clause_count; i++) {
-        dw_say(explainer, "%s", rule->clauses[i].unless ? "unless:" : "when:");
-        dw_say_end(explainer, 1, rule->clauses[i].span);
-        explain_expr(explainer, rule->clauses[i].condition, 2);
-    }
+    struct dw_draft draft = { .arena = arena };
+    dw_say(&draft, "(@%.*s%s", DW_STR_ARGS(annotation->name), annotation->value.len ? ": " : "");
+    if (annotation->value.len > 0)
+        dw_say_quoted(&draft, annotation->value);
+    dw_say(&draft, ")");
+    return dw_draft_end(&draft, DW_LAYOUT_INLINE, DW_NO_SPAN);
 }
 
-static void explain_history(struct dw_explainer *explainer, const struct dw_event_schema *events)
+static const struct dw_phrase *clause_phrase(struct dw_explainer *explainer,
+                                             const struct dw_clause *clause)
 {
-    dw_say(explainer, "%s",
-           events->key_count > 0 ? "A request sees the past events that share its "
-                                 : "A request sees every past event");
-    for (size_t i = 0; i < events->key_count; i++) {
-        dw_say(explainer, "%s", i > 0 ? " and " : "");
-        if (events->key[i].path.count > 0)
-            dw_names_print(&explainer->line, events->key[i].path);
-        else
-            dw_say(explainer, "%s", dw_variable_spelling(events->key[i].root));
+    struct dw_draft draft = { .arena = explainer->arena };
+    dw_say_child(&draft, clause->unless ? "unless: " : "when: ",
+                 dw_explain_expr(explainer, clause->condition));
+    bool is_temporal = clause->condition->kind == DW_EXPR_TEMPORAL;
+    return dw_draft_end(&draft, is_temporal ? DW_LAYOUT_BLOCK : DW_LAYOUT_HANGING, clause->span);
+}
+
+static const struct dw_phrase *rule_phrase(struct dw_explainer *explainer,
+                                           const struct dw_rule *rule, size_t index)
+{
+    struct dw_draft draft = { .arena = explainer->arena };
+    if (rule->id.len > 0) {
+        dw_say(&draft, "@id(");
+        dw_say_quoted(&draft, rule->id);
+        dw_say(&draft, ")");
+    } else {
+        dw_say(&draft, "Rule %zu", index + 1);
     }
-    dw_say(explainer, ".");
-    dw_say_end(explainer, 0, (struct dw_span){ 0 });
+    dw_say_row_end(&draft);
+    dw_say(&draft, "%s ", rule->forbid ? "FORBID" : "PERMIT");
+    say_scope(explainer, &draft, "principal", &rule->principal);
+    dw_say(&draft, " to perform ");
+    say_scope(explainer, &draft, "action", &rule->action);
+    dw_say(&draft, " on ");
+    say_scope(explainer, &draft, "resource", &rule->resource);
+    for (size_t i = 0; i < rule->annotation_count; i++) {
+        if (!dw_str_is(rule->annotations[i].name, "id"))
+            dw_say_child(&draft, " ", annotation_phrase(draft.arena, &rule->annotations[i]));
+    }
+    for (size_t i = 0; i < rule->clause_count; i++)
+        dw_say_child(&draft, " ", clause_phrase(explainer, &rule->clauses[i]));
+    return dw_draft_end(&draft, DW_LAYOUT_BLOCK, rule->span);
+}
+
+// NULL unless the pin asks for the request's own value of that field.
+static const char *pin_preposition(const struct dw_pin *pin)
+{
+    if (pin->root == DW_VAR_CONTEXT)
+        return dw_names_are_same(pin->field, pin->path) ? "with" : NULL;
+    if (pin->field.count > 1 || pin->path.count > 0)
+        return NULL;
+    if (pin->root == DW_VAR_PRINCIPAL)
+        return dw_str_is(pin->field.items[0], "callerPrincipal") ? "from" : NULL;
+    return dw_str_is(pin->field.items[0], "callerResource") ? "on" : NULL;
+}
+
+static void say_pin(struct dw_explainer *explainer, struct dw_draft *draft,
+                    const struct dw_pin *pin)
+{
+    const char *preposition = pin_preposition(pin);
+    if (!preposition) {
+        dw_say(draft, "whose ");
+        dw_say_field(explainer, draft, pin->field);
+        dw_say(draft, " is ");
+        dw_say_path(explainer, draft, pin->root, pin->path);
+        return;
+    }
+    dw_say(draft, "%s this request's ", preposition);
+    if (pin->root == DW_VAR_CONTEXT)
+        dw_say_field(explainer, draft, pin->field);
+    else
+        dw_say(draft, "%s", dw_variable_spelling(pin->root));
+}
+
+static const struct dw_phrase *pins_phrase(struct dw_explainer *explainer,
+                                           const struct dw_event_kind *kind, struct dw_str name)
+{
+    struct dw_draft draft = { .arena = explainer->arena };
+    dw_say(&draft, "Only past %.*s%sevents ", DW_STR_ARGS(name), name.len > 0 ? " " : "");
+    // Those with a preposition come first.
+    for (size_t said = 0, i = 0; i < 2 * kind->pin_count; i++) {
+        const struct dw_pin *pin = &kind->pins[i % kind->pin_count];
+        if ((pin_preposition(pin) != NULL) != (i < kind->pin_count))
+            continue;
+        dw_say(&draft, "%s", said++ > 0 ? " and " : "");
+        say_pin(explainer, &draft, pin);
+    }
+    dw_say(&draft, " count.");
+    return dw_draft_end(&draft, DW_LAYOUT_INLINE, DW_NO_SPAN);
+}
+
+static bool pin_alike(const struct dw_event_kind *a, const struct dw_event_kind *b)
+{
+    bool alike = a->pin_count == b->pin_count;
+    for (size_t i = 0; alike && i < a->pin_count; i++)
+        alike = a->pins[i].root == b->pins[i].root &&
+                dw_names_are_same(a->pins[i].field, b->pins[i].field) &&
+                dw_names_are_same(a->pins[i].path, b->pins[i].path);
+    return alike;
+}
+
+static const struct dw_phrase *preamble_phrase(struct dw_explainer *explainer,
+                                               const struct dw_event_schema *events)
+{
+    bool alike = true, pinned = false;
+    for (size_t i = 0; i < events->kind_count; i++) {
+        alike &= pin_alike(&events->kinds[0], &events->kinds[i]);
+        pinned |= events->kinds[i].pin_count > 0;
+    }
+    if (alike)
+        return pinned ? pins_phrase(explainer, events->kinds, DW_STR("")) : NULL;
+    struct dw_draft draft = { .arena = explainer->arena };
+    for (size_t i = 0; i < events->kind_count; i++) {
+        const struct dw_event_kind *kind = &events->kinds[i];
+        if (kind->pin_count > 0)
+            dw_say_child(&draft, draft.count ? " " : "", pins_phrase(explainer, kind, kind->name));
+    }
+    return dw_draft_end(&draft, DW_LAYOUT_BLOCK, DW_NO_SPAN);
+}
+
+// With its `::`. Empty if there is none, or more than one.
+static struct dw_str only_namespace(const struct dw_schema *schema)
+{
+    struct dw_str only = { 0 };
+    for (size_t i = 0; schema && i < schema->entity_type_count; i++) {
+        struct dw_str name = schema->entity_types[i].name;
+        while (name.len > 0 && !dw_str_ends(name, DW_STR("::")))
+            name.len--;
+        if (name.len > 0 && only.len > 0 && !dw_str_equal(name, only))
+            return (struct dw_str){ 0 };
+        only = name.len > 0 ? name : only;
+    }
+    return only;
 }
 
 bool dw_explain(struct dw_arena *arena, const struct dw_policy *policy,
-                const struct dw_event_schema *events, struct dw_outline *out)
+                const struct dw_schema *schema, const struct dw_event_schema *events,
+                struct dw_explanation *out)
 {
-    struct dw_explainer explainer = { .arena = arena, .line = { .limit = DW_SOURCE_MAX } };
-    explain_history(&explainer, events);
-    for (size_t i = 0; i < policy->rule_count && !arena->failed; i++)
-        explain_rule(&explainer, &policy->rules[i], i);
-    dw_buf_free(&explainer.line);
-    *out = explainer.outline;
+    struct dw_explainer explainer = { .arena = arena, .dropped = only_namespace(schema) };
+    *out = (struct dw_explanation){
+        .preamble = policy->leaf_count > 0 ? preamble_phrase(&explainer, events) : NULL,
+        .rules = DW_NEW_ARRAY(arena, const struct dw_phrase *, policy->rule_count),
+        .count = policy->rule_count,
+    };
+    size_t of_pins = explainer.outer_count;
+    for (size_t i = 0; i < policy->rule_count && !arena->failed; i++) {
+        explainer.outer_count = of_pins;
+        out->rules[i] = rule_phrase(&explainer, &policy->rules[i], i);
+        // A name that came late may be one that an earlier `input.x` went by.
+        if (explainer.outer_count > of_pins)
+            out->rules[i] = rule_phrase(&explainer, &policy->rules[i], i);
+    }
     return !arena->failed;
+}
+
+void dw_explanation_print(struct dw_buf *out, struct dw_explanation explanation)
+{
+    if (explanation.preamble)
+        dw_phrase_print(out, explanation.preamble);
+    for (size_t i = 0; i < explanation.count; i++) {
+        dw_buf_add_text(out, i > 0 || explanation.preamble ? "\n\n" : "");
+        dw_phrase_print(out, explanation.rules[i]);
+    }
+}
+
+json_t *dw_explanation_json(struct dw_explanation explanation)
+{
+    json_t *rules = json_array();
+    for (size_t i = 0; i < explanation.count; i++)
+        dw_json_push(&rules, dw_phrase_json(explanation.rules[i]));
+    return json_pack("{s:o,s:o}", "preamble",
+                     explanation.preamble ? dw_phrase_json(explanation.preamble) : json_null(),
+                     "rules", rules);
 }

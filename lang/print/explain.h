@@ -1,26 +1,22 @@
-// lang/print/explain.h: a policy in plain words, for a reviewer who does not write Dogwood.
-//
-// The explanation is an outline. Nesting, never word order, shows what belongs to what.
+// lang/print/explain.h: a policy in Dogwood's fixed phrases, for a reviewer who does not write it.
 #pragma once
 
-#include <jansson.h>
-
 #include "lang/policy.h"
+#include "lang/print/phrase.h"
 
-struct dw_outline {
-    struct dw_outline_line {
-        const char *text;
-        size_t depth;
-        struct dw_span span;
-    } * lines;
+struct dw_explanation {
+    const struct dw_phrase *preamble; // Whose past events count. NULL if that needs no saying.
+    const struct dw_phrase **rules;
     size_t count;
 };
 
-// The first line says whose events count, as `events` decides; each rule follows at depth 0.
+// If `schema`, which may be NULL, has just one namespace, names are given without it.
 // False if the arena runs out.
 DW_MUST_CHECK bool dw_explain(struct dw_arena *arena, const struct dw_policy *policy,
-                              const struct dw_event_schema *events, struct dw_outline *out);
+                              const struct dw_schema *schema, const struct dw_event_schema *events,
+                              struct dw_explanation *out);
 
-void dw_outline_print(struct dw_buf *out, struct dw_outline outline);
-// `{preamble, rules}`, each a tree of `{template, children, span, layout}`.
-json_t *dw_outline_json(struct dw_outline outline);
+// With no line end after the last row.
+void dw_explanation_print(struct dw_buf *out, struct dw_explanation explanation);
+// `{preamble, rules}`
+json_t *dw_explanation_json(struct dw_explanation explanation);

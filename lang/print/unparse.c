@@ -295,12 +295,6 @@ static void print(struct printer printer, const struct dw_expr *expr, enum level
     dw_buf_add_text(printer.out, bare ? "" : ")");
 }
 
-void dw_expr_print(struct dw_buf *out, const struct dw_expr *expr,
-                   const struct dw_lowering *lowering)
-{
-    print((struct printer){ out, lowering }, expr, ANY);
-}
-
 static void print_scope(struct printer printer, const char *variable, const struct dw_scope *scope)
 {
     struct dw_buf *out = printer.out;

@@ -5,11 +5,9 @@
 
 struct dw_lowering; // lang/print/lower.h
 
-// With a `lowering` these write plain Cedar, in which context attributes stand for temporal
-// conditions and provider calls. With NULL they write Dogwood.
+// With a `lowering` this writes plain Cedar, in which context attributes stand for temporal
+// conditions and provider calls. With NULL it writes Dogwood.
 void dw_rule_print(struct dw_buf *out, const struct dw_rule *rule,
-                   const struct dw_lowering *lowering);
-void dw_expr_print(struct dw_buf *out, const struct dw_expr *expr,
                    const struct dw_lowering *lowering);
 
 // A variable is written with its slot, as `n_0`, so that no two share a name.

@@ -56,9 +56,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         return 0;
 
     dw_autoarena struct dw_arena arena = { .limit = OUTPUT_MAX };
-    struct dw_outline outline;
-    if (dw_explain(&arena, policy, &(struct dw_event_schema){ 0 }, &outline))
-        dw_json_print(&out, dw_outline_json(outline));
+    struct dw_explanation explanation;
+    if (dw_explain(&arena, policy, NULL, &(struct dw_event_schema){ 0 }, &explanation)) {
+        dw_explanation_print(&out, explanation);
+        dw_json_print(&out, dw_explanation_json(explanation));
+    }
     check_round_trip(policy);
     return 0;
 }

@@ -39,13 +39,13 @@ def authorize(box, *flags, user="ann", context=None, links=(LINK,), policies=POL
 
 
 def test_a_template_decides_only_through_its_links(box):
-    assert output(authorize(box)) == "ALLOW\n"
+    assert output(authorize(box)) == "\nALLOW\n"
     for denied in authorize(box, links=[]), authorize(box, user="bob"):
-        assert (denied.returncode, denied.stdout) == (2, "DENY\n")
+        assert (denied.returncode, denied.stdout) == (2, "\nDENY\n")
 
 
 def test_rules_are_named_as_cedar_names_them(box):
-    assert output(authorize(box, "-v", user="root")).endswith("policies:\n  policy1\n")
+    assert output(authorize(box, "-v", user="root")).endswith("policies:\n  policy1\n\n")
     report = json.loads(output(authorize(box, "--format", "json", context={})))
     assert (report["decision"], report["reason"]) == ("allow", ["team_t"])
     assert [error["policy"] for error in report["errors"]] == ["level"]
@@ -53,7 +53,7 @@ def test_rules_are_named_as_cedar_names_them(box):
 
 def test_a_request_that_breaks_the_schema_gets_no_verdict(box):
     schema = ("--schema", box.write("app.cedarschema", SCHEMA))
-    assert authorize(box, *schema, context={"level": 4}).stdout == "DENY\n"
+    assert authorize(box, *schema, context={"level": 4}).stdout == "\nDENY\n"
     result = authorize(box, *schema, context={})
     assert (result.returncode, result.stdout) == (1, "")
     assert "level" in result.stderr
@@ -64,7 +64,7 @@ def test_the_request_may_come_from_flags(box):
     context = ("-c", box.write("context.json", '{"level": 0}'))
     entities = ("--entities", box.write("entities.json", "[]"))
     assert (
-        output(box.dwcheck("authorize", *flags, *context, *entities, input=POLICIES)) == "ALLOW\n"
+        output(box.dwcheck("authorize", *flags, *context, *entities, input=POLICIES)) == "\nALLOW\n"
     )
 
 

@@ -29,6 +29,7 @@ def files(box):
 def test_every_command_has_help_and_a_version(box, command):
     assert f"  {command} " in output(box.dwcheck("--help"))
     assert output(box.dwcheck(command, "--help")).startswith("Usage: dwcheck ")
+    assert output(box.dwcheck("help", command)) == output(box.dwcheck(command, "--help"))
     assert output(box.dwcheck(command, "--version")) == output(box.dwcheck("--version"))
 
 
@@ -154,40 +155,6 @@ def test_lower_needs_providers_declared(box):
     result = box.dwcheck("lower", "-", *WITH_SCHEMA, input=RISKY)
     assert (result.returncode, result.stdout) == (2, "")
     assert "<stdin>:1:18: error: " in result.stderr
-
-
-def test_explain(box):
-    policy = """
-        @id("burst") @ask forbid (action == Ops::Action::"Push")
-        when { context.input.branch like "release/*" || !(principal is Ops::Agent) }
-        unless temporal {
-          count_within(90m, Ops::Action::"Push"::request{ input.branch: context.input.branch }) < 3
-        };
-    """
-    text = """\
-A request sees the past events that share its principal.
-
-Rule 0, "burst": FORBID any principal to perform Ops::Action::"Push" on any resource
-  a person may lift this denial
-  when:
-    any of:
-      the request's input.branch matches "release/*"
-      not:
-        the principal has the type Ops::Agent
-  unless:
-    #1 is less than 3, where:
-      #1 counts the different values of $t for which:
-        now or at some event of the last 90 minutes:
-          all of:
-            the event is the request of Ops::Action::"Push", and:
-              its input.branch is this request's input.branch
-            $t stands for this event
-"""
-    assert output(box.dwcheck("explain", "-", input=policy)) == text
-    report = json.loads(output(box.dwcheck("explain", "-", "--format=json", input=policy)))
-    (rule,) = report["informalization"]["rules"]
-    assert report["text"] + "\n" == text
-    assert [child["template"] for child in rule["children"][1:]] == ["when: {0}", "unless: {0}"]
 
 
 def test_schema(box):

@@ -69,7 +69,7 @@ def test_json_survives_a_file_name_that_is_not_utf8(box):
 
 def rule_ids(box, path):
     lines = output(box.dwcheck("explain", path)).splitlines()
-    return [line.split('"')[1] for line in lines if line.startswith("Rule ")]
+    return [line.split('"')[1] for line in lines if line.startswith("@id(")]
 
 
 def test_imports_join_once_and_in_place(box):
@@ -82,7 +82,7 @@ def test_imports_join_once_and_in_place(box):
 def test_an_importer_cannot_change_what_its_import_means(box):
     box.write("main.dw", 'import "base"; def cedar limit() { 99 };')
     box.write("base.dw", "def cedar limit() { 3 }; forbid () when { context.n > limit() };")
-    assert "is more than 3\n" in output(box.dwcheck("explain", "main.dw"))
+    assert "n > 3\n" in output(box.dwcheck("explain", "main.dw"))
 
 
 def test_imports_that_disagree_on_a_macro_are_an_error(box):
