@@ -1,34 +1,7 @@
-// Records as JSON lines. A JSON library would refuse the paths that are not UTF-8.
-#include "base/text.h"
+// Records as JSON lines.
 #include "cli/dwbox/log_record.h"
+#include "engine/judge/json.h"
 #include "engine/judge/wording.h"
-
-static bool is_invisible(uint32_t c)
-{
-    return c < 0x20 || (c >= 0x7f && c <= 0x9f) || (c >= 0x2028 && c <= 0x202e) ||
-           (c >= 0x2066 && c <= 0x2069);
-}
-
-// A byte that is not UTF-8 becomes the four characters \xNN, as it does for people.
-static void add_string(struct dw_buf *out, struct dw_str text)
-{
-    dw_buf_add_char(out, '"');
-    while (text.len > 0) {
-        uint32_t c = 0;
-        size_t size = dw_utf8_decode(text, &c);
-        struct dw_str bytes = text;
-        dw_str_take(&text, size ? size : 1, &bytes);
-        if (size == 0)
-            dw_buf_printf(out, "\\\\x%02x", (unsigned char)bytes.data[0]);
-        else if (is_invisible(c))
-            dw_buf_printf(out, "\\u%04x", c);
-        else if (c == '"' || c == '\\')
-            dw_buf_printf(out, "\\%c", (char)c);
-        else
-            dw_buf_add_str(out, bytes);
-    }
-    dw_buf_add_char(out, '"');
-}
 
 static void add_time(struct dw_buf *out, int64_t time)
 {
@@ -42,7 +15,7 @@ static void add_record(struct dw_buf *out, struct dw_value record, bool has_time
     for (size_t i = 0; i < record.len; i++) {
         const struct dw_field *field = &record.fields[i];
         dw_buf_add_text(out, i > 0 ? "," : "");
-        add_string(out, field->name);
+        dw_json_quote(out, field->name);
         dw_buf_add_char(out, ':');
         if (has_time && dw_str_is(field->name, "time"))
             add_time(out, field->value.number);
@@ -69,7 +42,7 @@ static void add_extension(struct dw_buf *out, struct dw_value value)
 {
     dw_autobuf struct dw_buf text = { 0 };
     dw_value_print(&text, value);
-    add_string(out, dw_buf_str(&text));
+    dw_json_quote(out, dw_buf_str(&text));
     out->failed |= text.failed;
 }
 
@@ -86,10 +59,10 @@ void dw_log_json_value(struct dw_buf *out, struct dw_value value)
         dw_buf_printf(out, "%lld", (long long)value.number);
         break;
     case DW_STRING:
-        add_string(out, dw_value_str(value));
+        dw_json_quote(out, dw_value_str(value));
         break;
     case DW_ENTITY: // A box's entities are all enumerations, whose type the field implies.
-        add_string(out, value.uid->id);
+        dw_json_quote(out, value.uid->id);
         break;
     case DW_SET:
         add_set(out, value, false);
@@ -106,7 +79,7 @@ static void add_text_member(struct dw_buf *out, const char *name, struct dw_str 
 {
     dw_buf_printf(out, ",\"%s\":", name);
     if (text.len > 0)
-        add_string(out, text);
+        dw_json_quote(out, text);
     else
         dw_buf_add_text(out, "null");
 }
@@ -119,7 +92,7 @@ void dw_log_json(struct dw_buf *out, const struct dw_log_record *record)
     add_text_member(out, "kind", dw_str_of(dw_entry_kind_name(entry->kind)));
     add_text_member(out, "action", entry->action);
     dw_buf_add_text(out, ",\"target\":");
-    add_string(out, entry->target);
+    dw_json_quote(out, entry->target);
     add_text_member(out, "actor", record->actor);
     add_text_member(out, "sandbox", record->sandbox);
     dw_buf_printf(out, ",\"pid\":%lld,\"request\":", (long long)entry->pid);

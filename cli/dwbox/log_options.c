@@ -128,6 +128,12 @@ static int expect(bool ok, const char *what)
     return ok ? DW_CARRY_ON : DW_EXIT_USAGE;
 }
 
+int dw_take_moment(int64_t *out)
+{
+    return expect(parse_moment(optarg, out),
+                  "an age such as 10m or 2d, a date, or a time such as 2030-01-31T09:00:00Z");
+}
+
 static int take_filter(int option, struct dw_log_options *options)
 {
     options->filtered = true;
@@ -138,8 +144,7 @@ static int take_filter(int option, struct dw_log_options *options)
         return DW_CARRY_ON;
     }
     if (option == SINCE || option == UNTIL)
-        return expect(parse_moment(optarg, option == SINCE ? &options->since : &options->until),
-                      "an age such as 10m or 2d, a date, or a time such as 2030-01-31T09:00:00Z");
+        return dw_take_moment(option == SINCE ? &options->since : &options->until);
     *texts[option - KIND] = optarg;
     return expect(option != KIND || is_kind(optarg), "request, response, error or note");
 }
@@ -223,22 +228,11 @@ static bool matches(const char *pattern, struct dw_str text)
     return pattern[strspn(pattern, "*")] == '\0';
 }
 
-// To a person, a program start's second name is noise, and so is "done" after every permitted
-// write. A status is not, nor is a read, whose request is often not stored.
-static bool says_nothing_new(const struct dw_log_record *record)
-{
-    const struct dw_entry *entry = record->entry;
-    if (dw_str_is(entry->action, "shell:exec"))
-        return entry->kind != DW_ENTRY_REQUEST || (entry->flags & DW_ENTRY_OTHER_NAME);
-    return entry->kind == DW_ENTRY_RESPONSE && !dw_str_is(entry->action, "fs:read") &&
-           dw_record_get(record->output, DW_STR("status")).kind == DW_NULL;
-}
-
 bool dw_log_selects(const struct dw_log_options *options, const struct dw_log_record *record)
 {
     const struct dw_entry *entry = record->entry;
     bool asked_for = options->kind || options->action || options->target || options->replay;
-    if (options->format == DW_LOG_HUMAN && !asked_for && says_nothing_new(record))
+    if (options->format == DW_LOG_HUMAN && !asked_for && dw_log_says_nothing_new(record))
         return false;
     bool replayed = record->new_cause != DW_CAUSE_NONE;
     bool denied = replayed ? record->new_cause != DW_CAUSE_PERMITTED : dw_entry_is_denial(entry);

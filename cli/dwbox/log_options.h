@@ -21,6 +21,9 @@ struct dw_log_options {
 // Returns DW_CARRY_ON or the status to exit with.
 int dw_log_parse_options(int argc, char **argv, struct dw_log_options *options);
 
+// Reads the value of --since or --until from `optarg`. Returns the same.
+int dw_take_moment(int64_t *out);
+
 bool dw_log_selects(const struct dw_log_options *options, const struct dw_log_record *record);
 
 // A whole number from 0 up, with nothing after it.

@@ -28,7 +28,7 @@ const char *dw_verdict_name(int64_t cause)
     return cause == DW_CAUSE_PERMITTED ? "permit" : "deny";
 }
 
-static const char *headline(const struct dw_entry *entry)
+const char *dw_log_headline(const struct dw_entry *entry)
 {
     if (entry->kind == DW_ENTRY_RESPONSE)
         return "done";
@@ -48,8 +48,7 @@ static void add_part(struct dw_buf *out, const char *before, struct dw_str text,
     dw_buf_add_text(out, after);
 }
 
-// What the target does not say: the file operation, the method, the status.
-static void add_particulars(struct dw_buf *out, const struct dw_log_record *record)
+void dw_log_particulars(struct dw_buf *out, const struct dw_log_record *record)
 {
     struct dw_value operation = dw_record_get(record->input, DW_STR("operation"));
     if (operation.kind == DW_ENTITY)
@@ -65,10 +64,10 @@ void dw_log_human(struct dw_buf *out, const struct dw_log_record *record)
     const struct dw_entry *entry = record->entry;
     char time[DW_TIME_TEXT];
     dw_buf_printf(out, "%6lld %s %-6s ", (long long)entry->id, dw_time_text(time, entry->time, 0),
-                  headline(entry));
+                  dw_log_headline(entry));
     dw_text_escape(out, entry->action);
     add_part(out, " ", entry->target, "");
-    add_particulars(out, record);
+    dw_log_particulars(out, record);
     add_part(out, " by ", record->actor, "");
     if (!dw_str_is(record->sandbox, "agent"))
         add_part(out, " in ", record->sandbox, "");
@@ -88,5 +87,26 @@ void dw_log_human(struct dw_buf *out, const struct dw_log_record *record)
         dw_buf_add_text(out, "       because of ");
         dw_word_earlier_event(out, record->because.items[i]);
         dw_buf_add_char(out, '\n');
+    }
+}
+
+// To a person, a program start's second name is noise, and so is "done" after every permitted
+// write. A status is not, nor is a read, whose request is often not stored.
+bool dw_log_says_nothing_new(const struct dw_log_record *record)
+{
+    const struct dw_entry *entry = record->entry;
+    if (dw_str_is(entry->action, "shell:exec"))
+        return entry->kind != DW_ENTRY_REQUEST || (entry->flags & DW_ENTRY_OTHER_NAME);
+    return entry->kind == DW_ENTRY_RESPONSE && !dw_str_is(entry->action, "fs:read") &&
+           dw_record_get(record->output, DW_STR("status")).kind == DW_NULL;
+}
+
+void dw_log_source_line(struct dw_buf *out, struct dw_str line)
+{
+    if (dw_str_ends(line, DW_STR("\r")))
+        line.len--;
+    for (struct dw_str piece; dw_str_split(&line, '\t', &piece);) {
+        dw_text_escape(out, piece);
+        dw_buf_add_text(out, line.len > 0 ? "    " : "");
     }
 }

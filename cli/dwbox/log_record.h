@@ -27,3 +27,11 @@ void dw_log_csv(struct dw_buf *out, const struct dw_log_record *record);
 void dw_log_csv_header(struct dw_buf *out, bool replay);
 
 void dw_log_json_value(struct dw_buf *out, struct dw_value value);
+
+// The parts of what people see.
+bool dw_log_says_nothing_new(const struct dw_log_record *record);
+const char *dw_log_headline(const struct dw_entry *entry);
+// What the target does not say: the file operation, the method, the status.
+void dw_log_particulars(struct dw_buf *out, const struct dw_log_record *record);
+// A line of a rule's text, escaped, with its tabs as spaces.
+void dw_log_source_line(struct dw_buf *out, struct dw_str line);

@@ -13,6 +13,7 @@ static const struct command {
     { "run", dw_command_run, "run a program in a box, under a policy" },
     { "log", dw_command_log, "show what a box did and what was denied" },
     { "why", dw_command_why, "explain a denial" },
+    { "report", dw_command_report, "write the log as an HTML page" },
     { "reload", dw_command_reload, "swap the policy of a running box" },
     { "history", dw_command_history, "clear what temporal rules remember" },
     { "mcp", dw_command_mcp, "serve the config's MCP servers as one" },

@@ -73,17 +73,6 @@ static void add_request(struct dw_buf *out, const struct dw_log_record *record)
     add_row(out, "reason", entry->reason);
 }
 
-static void add_source_line(struct dw_buf *out, struct dw_str line)
-{
-    if (dw_str_ends(line, DW_STR("\r")))
-        line.len--;
-    for (struct dw_str piece; dw_str_split(&line, '\t', &piece);) {
-        dw_text_escape(out, piece);
-        dw_buf_add_text(out, line.len > 0 ? "    " : "");
-    }
-    dw_buf_add_char(out, '\n');
-}
-
 static void add_rule(struct dw_buf *out, struct dw_str text)
 {
     struct dw_str line;
@@ -94,7 +83,8 @@ static void add_rule(struct dw_buf *out, struct dw_str text)
     dw_buf_add_text(out, ":\n\n");
     while (dw_str_split(&text, '\n', &line)) {
         dw_buf_add_text(out, "  ");
-        add_source_line(out, line);
+        dw_log_source_line(out, line);
+        dw_buf_add_char(out, '\n');
     }
 }
 

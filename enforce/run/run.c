@@ -135,6 +135,7 @@ static bool open_judge(struct dw_run *run, struct dw_policy *policy, struct dw_e
         .box_dir = plan->box_dir,
         .log_only = plan->log_only,
         .audit_all = run->options->audit_all,
+        .telemetry = true,
         .limits = { plan->history.max_age_seconds, plan->history.max_bytes,
                     plan->history.state_bytes },
         .epoch = run->host.egress ? dw_egress_epoch(run->host.egress) : NULL,
@@ -266,6 +267,17 @@ static bool supervise(struct dw_run *run, int *status, struct dw_error *err)
     return true;
 }
 
+// A script that was denied nothing gets no line that it did not ask for.
+static void summarise(struct dw_run *run)
+{
+    struct dw_tally tally = dw_judge_tally(run->host.judge);
+    if (tally.denied + tally.let_through == 0 && !isatty(STDERR_FILENO))
+        return;
+    dw_autobuf struct dw_buf line = { 0 };
+    dw_tally_print(&line, &tally);
+    dw_run_tell(run, "summary", "%s", dw_buf_text(&line));
+}
+
 static bool finish(struct dw_run *run, struct dw_error *err)
 {
     dw_host_close(&run->host);
@@ -275,6 +287,8 @@ static bool finish(struct dw_run *run, struct dw_error *err)
     if (run->host.egress)
         dw_egress_stop(run->host.egress);
     dw_terminal_finish(&run->terminal);
+    if (run->served)
+        summarise(run);
     bool stored = !run->host.judge || dw_judge_close(run->host.judge, err);
     dw_sandbox_free(&run->agent);
     if (run->unshown_denials > 0)

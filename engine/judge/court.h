@@ -9,6 +9,7 @@
 #include "engine/judge/muffler.h"
 #include "engine/judge/ruling.h"
 #include "engine/store/journal.h"
+#include "engine/telemetry/telemetry.h"
 
 enum { DW_NAMES_MAX = 2, DW_WITNESSES_MAX = 8 };
 
@@ -20,13 +21,15 @@ struct dw_burst {
 };
 
 struct dw_judge {
-    pthread_mutex_t lock; // Guards all below, and comes before the journal's own locks.
+    struct dw_telemetry telemetry; // Belongs to the journal's thread while that runs.
+    pthread_mutex_t lock;          // Guards all below, and comes before the journal's own locks.
     struct dw_judge_options options;
     struct dw_memory memory;
     struct dw_box_clock clock;
     struct dw_journal *journal;
     int64_t changed_id; // The newest record that changed temporal state.
     int64_t next_pruning;
+    struct dw_tally tally;
     struct dw_burst burst;
     struct dw_muffler muffler;
     struct dw_epoch own_epoch; // For when nobody listens.

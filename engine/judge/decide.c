@@ -217,6 +217,8 @@ static void file_requests(struct session *session, struct dw_hearing *hearings, 
         withhold(session, hearing, verdict);
     else if (hearing->ruling.cause != DW_CAUSE_PERMITTED)
         dw_judge_announce(judge, hearing, first_id + (int64_t)decisive, &session->line);
+    if (verdict->allowed && !(hearing->flags & DW_ENTRY_NO_EVENT) && !hearing->request->tool)
+        judge->tally.allowed[hearings->event.action]++;
 }
 
 static struct dw_ticket ticket_of(const struct dw_hearing *hearing)

@@ -38,6 +38,7 @@ static bool save(struct dw_judge *judge, struct dw_store *store, struct dw_error
 static bool keep_up(void *context)
 {
     struct dw_judge *judge = context;
+    dw_telemetry_catch_up(&judge->telemetry, judge->journal);
     pthread_mutex_lock(&judge->lock);
     int64_t now = dw_clock_steady();
     bool more = false;
@@ -90,6 +91,8 @@ static bool start(struct dw_judge *judge, const struct dw_policy *policy, struct
     if (!judge->journal || !dw_memory_init(&memory, policy, judge->options.limits.state_bytes, err))
         return false;
     // The journal has no thread yet, so the store needs no lock.
+    if (judge->options.telemetry)
+        dw_telemetry_start(&judge->telemetry, judge->options.box_dir, dw_store_head(store)->id);
     if (dw_box_clock_start(&judge->clock, store, memory.horizon.has_windows, err))
         return install(judge, &memory, store, err);
     dw_memory_free(&memory);
@@ -148,6 +151,7 @@ bool dw_judge_close(struct dw_judge *judge, struct dw_error *err)
     dw_journal_stop(judge->journal);
     dw_journal_owe_sync(judge->journal, judge->changed_id);
     bool ok = dw_journal_write(judge->journal, err) && dw_journal_settle(judge->journal, err);
+    dw_telemetry_catch_up(&judge->telemetry, judge->journal);
     if (ok) {
         tidy(judge, dw_journal_peek(judge->journal));
         dw_journal_end_peek(judge->journal);
@@ -161,6 +165,14 @@ void dw_judge_note(struct dw_judge *judge, const char *operation, const char *de
     pthread_mutex_lock(&judge->lock);
     dw_judge_add_note(judge, operation, detail);
     pthread_mutex_unlock(&judge->lock);
+}
+
+struct dw_tally dw_judge_tally(struct dw_judge *judge)
+{
+    pthread_mutex_lock(&judge->lock);
+    struct dw_tally tally = judge->tally;
+    pthread_mutex_unlock(&judge->lock);
+    return tally;
 }
 
 bool dw_judge_reads_input(struct dw_judge *judge, const char *field)

@@ -28,6 +28,7 @@ struct dw_judge_options {
     const char *box_dir; // It exists. The judge locks it and keeps its store in private/.
     bool log_only;
     bool audit_all;
+    bool telemetry; // Also copy the records to private/telemetry/.
     struct dw_history_limits limits;
     struct dw_epoch *epoch; // Or NULL.
     // Called without the lock, with a denial's whole explanation as one line, escaped for a
@@ -110,3 +111,13 @@ DW_MUST_CHECK bool dw_judge_reload(struct dw_judge *judge, struct dw_policy *pol
 
 // Makes the rule with this @id, or with NULL every rule, forget what has happened so far.
 DW_MUST_CHECK bool dw_judge_reset(struct dw_judge *judge, const char *rule, struct dw_error *err);
+
+// What has been decided since the judge was opened. An act with two names counts once.
+struct dw_tally {
+    uint64_t allowed[DW_ACTION_COUNT];
+    uint64_t denied, let_through; // The second are denials that log-only mode lifted.
+};
+struct dw_tally dw_judge_tally(struct dw_judge *judge);
+
+// The tally as one line for the operator.
+void dw_tally_print(struct dw_buf *out, const struct dw_tally *tally);

@@ -182,6 +182,7 @@ void dw_judge_word(struct dw_judge *judge, const struct dw_hearing *hearing,
 void dw_judge_announce(struct dw_judge *judge, const struct dw_hearing *hearing, int64_t id,
                        struct dw_buf *line)
 {
+    ++*(hearing->flags & DW_ENTRY_LOG_ONLY ? &judge->tally.let_through : &judge->tally.denied);
     if (!judge->options.on_denial)
         return;
     struct dw_entry entry = outline(judge, hearing);

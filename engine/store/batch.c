@@ -40,11 +40,7 @@ static bool make_room(struct dw_batch *batch)
 
 static bool add_copy(struct dw_batch *batch, struct dw_entry entry)
 {
-#define COPY(field)          \
-    if (entry.field.len > 0) \
-        entry.field.data = dw_arena_copy(&batch->texts, entry.field);
-    DW_ENTRY_TEXTS(COPY)
-    if (batch->texts.failed || !make_room(batch))
+    if (!dw_entry_copy_texts(&batch->texts, &entry) || !make_room(batch))
         return false;
     batch->entries[batch->count++] = entry;
     return true;

@@ -25,6 +25,14 @@ void dw_entry_chain(const struct dw_entry *entry, uint8_t hash[DW_HASH_SIZE])
     sha256_digest(&sha, DW_HASH_SIZE, hash);
 }
 
+bool dw_entry_copy_texts(struct dw_arena *arena, struct dw_entry *entry)
+{
+#define COPY(field) \
+    entry->field.data = entry->field.len > 0 ? dw_arena_copy(arena, entry->field) : "";
+    DW_ENTRY_TEXTS(COPY)
+    return !arena->failed;
+}
+
 bool dw_entry_repeats(const struct dw_entry *a, const struct dw_entry *b)
 {
 #define SAME(field) &&dw_str_equal(a->field, b->field)

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/str.h"
+#include "base/arena.h"
 
 // Format version 1 stores these numbers.
 enum dw_entry_kind { DW_ENTRY_REQUEST, DW_ENTRY_RESPONSE, DW_ENTRY_ERROR, DW_ENTRY_NOTE };
@@ -26,6 +26,7 @@ enum dw_entry_flag {
 };
 
 // The notes that mean something to the store or the judge.
+#define DW_NOTE_STARTED "box_started"
 #define DW_NOTE_PRUNED "history_pruned"
 #define DW_NOTE_RESET "history_reset"
 
@@ -57,6 +58,9 @@ struct dw_entry {
 
 // Replaces `hash`, that of the record before, with this record's.
 void dw_entry_chain(const struct dw_entry *entry, uint8_t hash[DW_HASH_SIZE]);
+
+// Points its texts at copies in `arena`, each with a NUL after it.
+DW_MUST_CHECK bool dw_entry_copy_texts(struct dw_arena *arena, struct dw_entry *entry);
 
 // Repeats differ in nothing but their id, times, request, process and count.
 bool dw_entry_repeats(const struct dw_entry *a, const struct dw_entry *b);

@@ -74,9 +74,7 @@ bool dw_store_find(struct dw_store *store, int64_t id, struct dw_arena *arena, s
     bool ok = result == SQLITE_DONE;
     if (result == SQLITE_ROW) {
         *out = entry_of(store->find);
-#define COPY(field) out->field.data = dw_arena_copy(arena, out->field);
-        DW_ENTRY_TEXTS(COPY)
-        ok = !arena->failed || dw_fail_memory(err);
+        ok = dw_entry_copy_texts(arena, out) || dw_fail_memory(err);
     } else if (!ok) {
         dw_db_fail(store, err);
     }

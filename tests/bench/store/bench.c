@@ -42,8 +42,8 @@ static struct dw_judge *open_judge(const char *dir, bool budget, int64_t *spent)
         die("the policy did not load");
     struct dw_error err;
     *spent -= cpu_time();
-    struct dw_judge *judge =
-        dw_judge_open(policy, &(struct dw_judge_options){ .box_dir = dir }, &err);
+    struct dw_judge *judge = dw_judge_open(
+        policy, &(struct dw_judge_options){ .box_dir = dir, .telemetry = true }, &err);
     *spent += cpu_time();
     if (!judge)
         die(err.message);

@@ -152,9 +152,7 @@ static bool gather(void *context, const struct dw_entry *entry, struct dw_error 
     if (!copy)
         return dw_fail_memory(err);
     *copy = *entry;
-#define COPY(field) copy->field.data = dw_arena_copy(gathering->arena, entry->field);
-    DW_ENTRY_TEXTS(COPY)
-    return true;
+    return dw_entry_copy_texts(gathering->arena, copy) || dw_fail_memory(err);
 }
 
 struct log box_log(struct box *box)
