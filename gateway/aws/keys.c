@@ -135,8 +135,10 @@ static bool pack(const struct dw_aws_keys *keys, struct dw_fetched *out, struct 
 {
     const char *parts[] = { keys->id, keys->secret, keys->token };
     for (size_t i = 0; i < DW_COUNT(parts); i++) {
-        if (!dw_http_is_value(dw_str_of(parts[i])) || (i < 2 && !*parts[i]))
-            return dw_fail(err, 0, "a key is empty or holds a control character");
+        if (!dw_http_is_value(dw_str_of(parts[i])) || (i < 2 && !*parts[i]) ||
+            strpbrk(parts[i], "\"' "))
+            return dw_fail(err, 0,
+                           "a key is empty, or holds a quote, a space or a control character");
         dw_buf_printf(&out->value, "%s\n", parts[i]);
     }
     time_t left = keys->expires - time(NULL);

@@ -114,15 +114,14 @@ static bool unwrap_json(struct dw_buf *value, const char *field, struct dw_error
     return text || dw_fail(err, 0, "it is not one JSON string");
 }
 
-// Editors add a byte order mark and a line end.
+// Editors add a byte order mark, and white space at the end.
 static void drop_text_marks(struct dw_buf *value)
 {
     if (strncmp(dw_buf_text(value), "\xef\xbb\xbf", 3) == 0) {
         memmove(value->data, value->data + 3, value->len - 3);
         dw_buf_truncate(value, value->len - 3);
     }
-    while (value->len > 0 && strchr("\r\n", value->data[value->len - 1]) &&
-           value->data[value->len - 1])
+    while (value->len > 0 && isspace((unsigned char)value->data[value->len - 1]))
         dw_buf_truncate(value, value->len - 1);
 }
 

@@ -181,6 +181,7 @@ def test_keys_come_from_each_source_and_are_kept(net, mocks, source):
     ("ref", "config", "cause", "calls"),
     [
         ("aws://", "", "@instance-role", 0),
+        ("aws://a", "[profile a]\n" + STATIC.replace("AKIDREAL", '"AKIDREAL"'), "a quote", 0),
         ("aws://work", "[profile work]\nsso_session = x", "SSO", 0),
         ("aws://a", "[profile a]\nrole_arn = r\nsource_profile = a", "circle", 0),
         (
