@@ -105,7 +105,7 @@ static bool sniff(struct dw_client *client)
         return moved;
     }
     if (bytes.data[0] == TLS_HANDSHAKE && !stream->tls) {
-        strcpy(client->hello.host, client->peer->host); // NOLINT(*.strcpy): no host is longer
+        memcpy(client->hello.host, client->peer->host, sizeof client->hello.host);
         dw_tls_server_accept(&client->gateway->tls, stream, &client->hello);
     } else if (dw_str_starts(bytes, DW_STR("PRI "))) {
         client->hello.only_http2 |= !stream->tls;

@@ -1,5 +1,7 @@
 #include "gateway/net/peer.h"
 
+#include <stdio.h>
+
 #include "config/egress/names.h"
 #include "gateway/net/lookup.h"
 
@@ -169,7 +171,7 @@ static bool is_own_loopback(const char *host)
 static void apply_plan(struct dw_peer *peer, const struct dw_egress_plan *plan)
 {
     if (is_own_loopback(peer->host) && dw_egress_has_host_port(plan, peer->port))
-        peer->host = DW_HOST_LOCAL;
+        memcpy(peer->host, DW_HOST_LOCAL, sizeof DW_HOST_LOCAL);
     for (size_t i = 0; i < plan->tunnel_count; i++)
         peer->tunnel |= dw_destination_covers(&plan->tunnels[i], peer->host, peer->port, NULL);
     if (peer->port == 80 && !peer->tunnel && dw_strings_contain(plan->upgrade_http, peer->host))
@@ -189,11 +191,7 @@ struct dw_peer *dw_peer_new(struct dw_gateway *gateway, struct dw_task *owner,
         return NULL;
     *peer = (struct dw_peer){ .gateway = gateway, .owner = owner, .caller = caller };
     peer->asked_port = peer->port = port;
-    peer->host = dw_arena_copy(&peer->arena, dw_str_of(host));
-    if (!peer->host) {
-        dw_peer_free(peer);
-        return NULL;
-    }
+    snprintf(peer->host, sizeof peer->host, "%s", host);
     apply_plan(peer, &gateway->setup.plan);
     if (refusal) {
         dw_peer_log_refusal(peer, "gateway-limit", refusal);

@@ -27,7 +27,7 @@ struct dw_peer {
     const char *reason;
 
     struct dw_caller caller; // Borrowed.
-    const char *host;
+    char host[DW_HOST_MAX + 1];
     uint16_t asked_port;
     uint16_t port; // As rules see it: 443 where `upgrade_http` replaces 80.
     bool tunnel;

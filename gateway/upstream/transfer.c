@@ -7,6 +7,7 @@
 
 // A body this small can be sent again if a kept connection turns out to be dead.
 enum { REWIND_MAX = 64 << 10 };
+enum { SMALL_BUFFER = 16 << 10 };
 
 static size_t on_upload(char *bytes, size_t size, size_t count, void *context)
 {
@@ -153,6 +154,10 @@ static bool set_head(struct dw_call *call)
 static bool set_body(struct dw_call *call)
 {
     CURL *easy = call->easy;
+    // libcurl sends even the head through this buffer, and keeps it while the reply streams.
+    bool small = call->length >= 0 && call->length <= REWIND_MAX;
+    if (small && dw_curl.easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)SMALL_BUFFER))
+        return false;
     if (strcmp(call->method, "HEAD") == 0)
         return !dw_curl.easy_setopt(easy, CURLOPT_NOBODY, 1L);
     return !call->has_body ||
