@@ -29,7 +29,8 @@ int dw_dwcheck_explain(int argc, char **argv)
     dw_buf_add_char(&text, '\n');
     if (text.failed || !dw_session_wants_json(&session))
         return dw_dwcheck_write(STDOUT_FILENO, &text, DW_DWCHECK_OK);
-    dw_json_print(&session.out, json_pack("{s:o,s:o}", "informalization", dw_explanation_json(explanation),
-                                          "text", json_stringn(text.data, text.len - 1)));
+    dw_json_print(&session.out,
+                  json_pack("{s:o,s:o}", "informalization", dw_explanation_json(explanation),
+                            "text", json_stringn(text.data, text.len - 1)));
     return dw_session_finish(&session, DW_DWCHECK_OK);
 }

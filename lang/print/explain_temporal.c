@@ -37,8 +37,8 @@ static const struct dw_phrase *occurrence(struct dw_explainer *explainer,
     }
     dw_say(&draft, "%s", is_anchor ? "at some point " : "");
     say_reach(&draft, cond);
-    dw_say_child(&draft, is_anchor ? ": " : ", at some point: ",
-                 dw_explain_cond(explainer, what, true));
+    dw_say_child(&draft,
+                 is_anchor ? ": " : ", at some point: ", dw_explain_cond(explainer, what, true));
     return dw_draft_end(&draft, DW_LAYOUT_HANGING, is_anchor ? what->span : cond->span);
 }
 
@@ -157,7 +157,8 @@ static const struct dw_phrase *without_variable(struct dw_explainer *explainer,
     const struct dw_cond *body = cond->operands[0];
     if (body->kind != DW_COND_AND || dw_cond_uses(body, cond->binder) != 2)
         return NULL;
-    const struct dw_cond *first = body->operands[0], *last = body->operands[body->operand_count - 1];
+    const struct dw_cond *first = body->operands[0],
+                         *last = body->operands[body->operand_count - 1];
     const struct dw_term *bound = other_side(last, cond->binder);
     struct dw_term *value = other_side(first, cond->binder);
     if (bound && body->operand_count == 2 && value && value->body && first->op == DW_EQ) {

@@ -199,8 +199,8 @@ static void say_aggregate(struct dw_explainer *explainer, struct dw_draft *draft
         return;
     }
     bool several = term->binder_count > 1;
-    bool of_times = term->kind == DW_TERM_COUNT && !several &&
-                    dw_str_is(term->binders[0].type, "Timepoint");
+    bool of_times =
+        term->kind == DW_TERM_COUNT && !several && dw_str_is(term->binders[0].type, "Timepoint");
     if (term->kind == DW_TERM_SUM) {
         dw_say(draft, "the sum of ");
         dw_say_binder(draft, term->binder);
@@ -248,7 +248,8 @@ const struct dw_phrase *dw_explain_term(struct dw_explainer *explainer, const st
     case DW_TERM_LIST:
         dw_say(&draft, "[");
         for (size_t i = 0; i < term->operand_count; i++)
-            dw_say_child(&draft, i ? ", " : "", dw_explain_term(explainer, term->operands[i], past));
+            dw_say_child(&draft, i ? ", " : "",
+                         dw_explain_term(explainer, term->operands[i], past));
         dw_say(&draft, "]");
         break;
     case DW_TERM_ARITHMETIC:
