@@ -1,5 +1,6 @@
 #include "config/mcp/wire.h"
 
+#include <poll.h>
 #include <stdint.h>
 #include <sys/socket.h>
 
@@ -40,6 +41,8 @@ bool dw_broker_frame_send(int fd, const json_t *json, const struct dw_fds *fds)
 json_t *dw_broker_frame_receive(int fd, struct dw_fds *fds)
 {
     uint32_t len = 0;
+    // A blocked read is also woken, for nothing, whenever the peer takes what we sent.
+    (void)poll(&(struct pollfd){ .fd = fd, .events = POLLIN }, 1, -1);
     if (dw_message_receive(fd, &len, sizeof len, fds) != sizeof len || len > DW_BROKER_FRAME_MAX)
         return NULL;
     dw_autofree char *text = malloc(len + 1);

@@ -1,5 +1,6 @@
 // The broker process: starting it and ending it.
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -7,6 +8,8 @@
 
 #include "enforce/mcp/state.h"
 #include "engine/store/thread.h"
+
+enum { STOP_MILLISECONDS = 1000 };
 
 // Returns an errno value. In its own session, the broker gets no signal from the terminal.
 static int spawn(const char *path, int control_fd, int link_fd, pid_t *pid)
@@ -126,6 +129,10 @@ void dw_mcp_stop(struct dw_mcp *mcp)
     if (!mcp)
         return;
     mcp->stopping = true;
+    // It leaves by itself once it has told of the last outcomes.
+    if (mcp->serving && shutdown(mcp->control_fd, SHUT_RDWR) == 0)
+        (void)poll(&(struct pollfd){ .fd = mcp->process_fd, .events = POLLIN }, 1,
+                   STOP_MILLISECONDS);
     if (mcp->process_fd >= 0) {
         (void)syscall(SYS_pidfd_send_signal, mcp->process_fd, SIGKILL, NULL, 0);
         (void)waitid(P_PIDFD, (id_t)mcp->process_fd, &(siginfo_t){ 0 }, WEXITED);

@@ -16,10 +16,23 @@ static void lose(struct dw_broker *broker)
 
 static bool send_message(struct dw_broker *broker, json_t *message, const struct dw_fds *fds)
 {
+    dw_broker_flush(broker);
     if (!broker->lost && !dw_broker_frame_send(DW_BROKER_LINK_FD, message, fds))
         lose(broker);
     json_decref(message);
     return !broker->lost;
+}
+
+void dw_broker_flush(struct dw_broker *broker)
+{
+    if (broker->postponed)
+        send_message(broker, dw_steal(&broker->postponed), NULL);
+}
+
+void dw_broker_postpone(struct dw_broker *broker, json_t *message)
+{
+    dw_broker_flush(broker);
+    broker->postponed = message;
 }
 
 void dw_broker_tell(struct dw_broker *broker, json_t *message)

@@ -16,6 +16,7 @@ struct dw_broker {
     struct dw_mcp_listener *listener;
     struct dw_child *children;
     json_int_t last_id;
+    json_t *postponed;
     unsigned notes;
     uv_timer_t status_timer;
     bool lost; // The supervisor is gone.
@@ -28,6 +29,9 @@ void dw_broker_run(struct dw_broker *broker);
 // Both take `message`. The answer is NULL if the supervisor is gone.
 void dw_broker_tell(struct dw_broker *broker, json_t *message);
 json_t *dw_broker_ask(struct dw_broker *broker, json_t *message, const struct dw_fds *fds);
+// As dw_broker_tell, but it waits for the next message or flush, so a client can be served first.
+void dw_broker_postpone(struct dw_broker *broker, json_t *message);
+void dw_broker_flush(struct dw_broker *broker);
 // The denial or failure that an answer holds, or NULL.
 const char *dw_broker_refusal(const json_t *answer);
 

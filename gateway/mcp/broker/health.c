@@ -34,6 +34,7 @@ static void record_check(struct dw_replica *replica, bool passed, int64_t took)
     const struct dw_health_settings *settings = &replica->upstream->server->health;
     replica->slow = took >= settings->slow;
     replica->missed = passed ? 0 : replica->missed + 1;
+    replica->failures = passed ? 0 : replica->failures;
     dw_broker_touch(replica->upstream->session->broker);
     if (replica->missed >= settings->failures)
         dw_replica_fail(replica, "failed %d health checks in a row", replica->missed);

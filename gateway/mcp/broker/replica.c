@@ -66,6 +66,9 @@ void dw_replica_fail(struct dw_replica *replica, const char *format, ...)
     dw_error_set(&upstream->trouble, 0, "%s", dw_buf_text(&reason));
     dw_broker_note(broker, "MCP server `%s` %s", upstream->server->name, upstream->trouble.message);
     dw_replica_discard(replica);
+    // What starts next may not be the program that it was.
+    for (size_t i = 0; i < DW_LIST_COUNT; i++)
+        upstream->catalogs[i].stale = true;
 
     int doublings = replica->failures < 16 ? replica->failures++ : replica->failures;
     int64_t backoff = doublings == 0 ? 0 : (int64_t)FIRST_BACKOFF << doublings;
@@ -80,9 +83,6 @@ static void start(struct dw_replica *replica)
     struct dw_mcp_session *session = upstream->session;
     struct dw_error err;
     upstream->server->restarts += replica->start_at != 0;
-    // It may not be the program that it was.
-    for (size_t i = 0; i < DW_LIST_COUNT; i++)
-        upstream->catalogs[i].stale |= replica->start_at != 0;
     replica->child = dw_child_start(session->broker, upstream->server->process,
                                     upstream == session->front ? session->arguments : NULL,
                                     &session->task, &err);

@@ -151,6 +151,7 @@ static void advance(void *context)
     uv_update_time(&session->broker->loop.uv);
     while (take_pass(session) && !session->broker->lost)
         continue;
+    dw_broker_flush(session->broker);
     if (is_over(session)) {
         if (session->front && session->status == 0)
             session->status = session->front->replicas[0].status;

@@ -141,7 +141,7 @@ void dw_mcp_call_record(struct dw_mcp_call *call)
         "result", call->upstream->server->log_results ? result : NULL, "wait", call->observed);
     call->hearing = 0;
     if (!call->observed) {
-        dw_broker_tell(broker, message);
+        dw_broker_postpone(broker, message);
         return;
     }
     json_auto_t *answer = dw_broker_ask(broker, message, NULL);
