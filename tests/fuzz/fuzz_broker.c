@@ -31,7 +31,7 @@ static void check_uri(const char *uri)
 static void check_tool(json_t *tool, const json_t *arguments)
 {
     struct dw_error err;
-    if (!arguments || !dw_validate_tool(tool, &err))
+    if (!tool || !arguments || !dw_validate_tool(tool, &err))
         return;
     const json_t *schema = json_object_get(tool, "inputSchema");
     json_auto_t *tools = json_pack("{s:O}", "tool", tool);

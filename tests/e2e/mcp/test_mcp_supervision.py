@@ -20,7 +20,7 @@ def test_servers_start_on_demand(rig):
     client = rig.hub()
     client.call("a__echo")
     assert rig.received("b") == []
-    wait_for(lambda: rig.status("a").get("calls") == 1)
+    wait_for(lambda: rig.status("a").get("health") == "healthy")
     assert output(rig.box.dwbox("ps")).splitlines() == [
         "SERVER  HEALTH     PROCESSES  RESTARTS    CALLS  FAILED",
         "a       healthy            1         0        1       0",
