@@ -5,6 +5,7 @@ docs/engine.md explains the rows. Wherever a peer runs, the verdicts are compare
 
 import argparse
 import json
+import math
 import subprocess
 import sys
 from pathlib import Path
@@ -86,28 +87,34 @@ class Bench:
             idle = self.ours(*self.replay(text, workloads.unwatched_trace()))["nanoseconds"]
             self.row(f"an unwatched open, under {name}", f"{duration(idle)} for its two events")
 
-    def pair(self, small, large):
-        """The best of three runs of each, taken in turn so that both see the same machine."""
-        runs = [(self.ours(*small), self.ours(*large)) for _ in range(3)]
-        return (min(side, key=lambda run: run["nanoseconds"]) for side in zip(*runs, strict=True))
+    def best(self, arguments, enough=0.0):
+        """The best of three runs, since noise only adds time. One that is fast enough ends them."""
+        runs = [self.ours(*arguments)]
+        while len(runs) < 3 and runs[-1]["nanoseconds"] > enough:
+            runs.append(self.ours(*arguments))
+        return min(runs, key=lambda run: run["nanoseconds"])
+
+    def pair(self, small, large, most):
+        baseline = self.best(small)
+        return baseline, self.best(large, baseline["nanoseconds"] * (most or math.inf))
 
     def rules(self):
         for name, policy, trace in workloads.RULE_SETS:
             self.both("dogwood-peer", *self.replay(policy(10), trace(10, 240)))
             small, large = (self.replay(policy(n), trace(n, 4000), tag=n) for n in (10, 10_000))
-            self.scales(f"10 -> 10,000 rules: {name}", *self.pair(small, large), 3)
+            self.scales(f"10 -> 10,000 rules: {name}", *self.pair(small, large, 3), 3)
 
     def patterns(self):
         for name, condition in workloads.PATTERNS.items():
             arguments = self.replay(workloads.patterns(condition), workloads.pattern_trace())
             self.faster(f"1,000 {name}", self.both("dogwood-peer", *arguments))
 
-    def growth(self, name, operator, mode="replay", many=MANY, most=None):
+    def growth(self, name, operator, mode="replay", most=None):
         policy = workloads.watching(*operator)
         self.both("dogwood-peer", *self.replay(policy, workloads.operator_trace(400)))
         trace = workloads.operator_trace()
-        small, large = self.pair(*(self.replay(policy, trace, n, mode) for n in (FEW, many)))
-        self.scales(f"{FEW:,} -> {many:,} events: {name}", small, large, most)
+        small, large = self.pair(*(self.replay(policy, trace, n, mode) for n in (FEW, MANY)), most)
+        self.scales(f"{FEW:,} -> {MANY:,} events: {name}", small, large, most)
         return large
 
     def history(self):
@@ -122,12 +129,18 @@ class Bench:
             drift < 4096,
         )
 
-    def worst_cases(self):
+    def new_keys(self):
         for name in ("formerly", "distinct count"):
             large = self.growth(name, workloads.OPERATORS[name], "fresh")
             each = large["bytes_later"] / (MANY / 4)
             self.row("  with every path new", f"{each:.0f} bytes a 31-byte path")
-        self.growth("log search", workloads.SEARCHED, "fresh", many=4000)
+
+    def search(self):
+        policy = workloads.watching(*workloads.SEARCHED)
+        trace = workloads.operator_trace(240)
+        self.both("dogwood-peer", *self.replay(policy, trace))
+        small, large = (self.ours(*self.replay(policy, trace, n, "fresh")) for n in (25, 100))
+        self.scales("25 -> 100 events: formerly of formerly", small, large)
 
     def memory(self):
         for name, operator in workloads.NO_VARIABLES.items():
@@ -177,7 +190,17 @@ class Bench:
         self.scales("  1,000 -> 10,000 rules", small, {"nanoseconds": times[0]}, 15)
 
 
-PARTS = ["reference", "rules", "patterns", "history", "worst_cases", "memory", "cedar", "load"]
+PARTS = [
+    "reference",
+    "rules",
+    "patterns",
+    "history",
+    "new_keys",
+    "search",
+    "memory",
+    "cedar",
+    "load",
+]
 
 
 def main():

@@ -1,15 +1,19 @@
 //! Times cedar-policy. The arguments and the output are those of ../../runner.c.
 
+#[path = "../clock.rs"]
+mod clock;
+
 use cedar_policy::{
     Authorizer, Context, Decision, Entities, EntityUid, PolicySet, Request, Schema,
 };
+use clock::cpu_time;
 use serde_json::Value;
-use std::{env, error::Error, fs, hint::black_box, time::Instant};
+use std::{env, error::Error, fs, hint::black_box};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
 const ROUNDS: usize = 40;
-const ROUND_NANOSECONDS: u128 = 5_000_000;
+const ROUND_NANOSECONDS: f64 = 5e6;
 
 fn read_request(json: &Value, schema: Option<&Schema>) -> Outcome<Request> {
     let uid = |name: &str| -> Outcome<EntityUid> {
@@ -62,16 +66,18 @@ fn main() -> Outcome<()> {
         );
     }
 
+    // Reading the clock is a system call, so it is done seldom.
+    let batch = requests.len() * 20_usize.div_ceil(requests.len());
     let mut best = f64::INFINITY;
     for _ in 0..ROUNDS {
-        let (start, mut decided) = (Instant::now(), 0);
-        while start.elapsed().as_nanos() < ROUND_NANOSECONDS {
-            for request in &requests {
+        let (start, mut decided) = (cpu_time(), 0);
+        while cpu_time() - start < ROUND_NANOSECONDS {
+            for request in requests.iter().cycle().take(batch) {
                 black_box(authorizer.is_authorized(request, &policies, &entities));
             }
-            decided += requests.len();
+            decided += batch;
         }
-        best = best.min(start.elapsed().as_nanos() as f64 / decided as f64);
+        best = best.min((cpu_time() - start) / decided as f64);
     }
     println!("nanoseconds {best}");
     Ok(())

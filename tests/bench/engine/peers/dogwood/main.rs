@@ -1,9 +1,13 @@
 //! Times the Dogwood reference. The arguments and the output are those of ../../runner.c.
 
+#[path = "../clock.rs"]
+mod clock;
+
+use clock::cpu_time;
 use dogwood_language::{
     parse_trace, Authorizer, LoweredPolicySet, PolicySchema, ServiceSchema, Validator,
 };
-use std::{env, error::Error, fs, time::Instant};
+use std::{env, error::Error, fs};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 
@@ -16,10 +20,10 @@ fn lower(files: &[String]) -> Outcome<LoweredPolicySet> {
 }
 
 fn load(files: &[String]) -> Outcome<()> {
-    let start = Instant::now();
+    let start = cpu_time();
     let policies = lower(files)?;
     let valid = Validator::new().validate(&policies).validation_passed();
-    let nanoseconds = start.elapsed().as_nanos();
+    let nanoseconds = cpu_time() - start;
     println!("verdict {valid}\nnanoseconds {nanoseconds}");
     Ok(())
 }
@@ -31,12 +35,12 @@ fn replay(arguments: &[String]) -> Outcome<()> {
     let mut authorizer = Authorizer::new(lower(arguments)?);
     let mut times = Vec::new();
     for (position, event) in events.iter().enumerate() {
-        let start = Instant::now();
+        let start = cpu_time();
         let Some(response) = authorizer.is_authorized(event) else {
             continue;
         };
         if position >= history {
-            times.push(start.elapsed().as_nanos());
+            times.push(cpu_time() - start);
         }
         let mut rules: Vec<usize> = response
             .diagnostics()
@@ -47,9 +51,10 @@ fn replay(arguments: &[String]) -> Outcome<()> {
         let errors = response.diagnostics().errors().count();
         println!("verdict {} {rules:?} {errors}", response.allowed());
     }
-    // The median leaves out the decisions that the scheduler interrupted.
-    times.sort_unstable();
-    println!("nanoseconds {}", times[times.len() / 2]);
+    println!(
+        "nanoseconds {}",
+        times.iter().sum::<f64>() / times.len() as f64
+    );
     Ok(())
 }
 
