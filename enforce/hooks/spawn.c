@@ -32,7 +32,8 @@ static bool describe(const struct dw_call *call, struct dw_exec *exec, const str
     start.program = spawn->program ? spawn->program : start.path;
     struct dw_value spawn_input;
     struct dw_value exec_input;
-    if (arena->failed || !dw_program_inputs(arena, &start, &spawn_input, &exec_input))
+    if (!start.path || arena->failed ||
+        !dw_program_inputs(arena, &start, &spawn_input, &exec_input))
         return false;
     requests[0] = requests[1] = (struct dw_request){
         .action = DW_ACTION_SHELL_SPAWN,
