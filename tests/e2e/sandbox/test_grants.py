@@ -2,6 +2,7 @@
 
 import os
 import socket
+import subprocess
 
 import pytest
 from harness import ANY_PROGRAM, output
@@ -15,7 +16,9 @@ from sandbox_support import (
     forbid_after,
     is_error,
     permit,
+    process_state,
     snapshot,
+    wait_until,
 )
 
 WORKSPACE = 'read = ["."]\nwrite = ["."]\n'
@@ -327,6 +330,31 @@ def test_a_removed_file_does_not_follow_its_folder_to_a_kinder_name(box, removal
         "os.rename('private', 'public')",
     ]
     expect(box, dict.fromkeys(steps, ...) | {"read(f'/proc/self/fd/{fd}')": "EACCES"})
+
+
+def test_a_removed_name_cannot_be_linked_back(box):
+    box.policy(forbid("fs:read", 'context.input.path like "*/private/*"'))
+    (box.workspace / "private").mkdir()
+    os.link(box.write("other/private/key", "secret"), box.workspace / "private/key")
+    steps = ["(fd := os.open('private/key', O_PATH))", "os.unlink('private/key')"]
+    link = "call('linkat', CWD, f'/proc/self/fd/{fd}', CWD, 'back', AT_SYMLINK_FOLLOW)"
+    *results, linked = attempt(box, *steps, "os.rename('private', 'public')", link)
+    assert not any(map(is_error, results))
+    assert is_error(linked)
+    assert not (box.workspace / "back").exists()
+
+
+def test_a_forbidden_fifo_is_not_opened_even_for_a_moment(box):
+    box.policy(forbid("fs:read", 'context.input.workspace_path == "pipe"'))
+    os.mkfifo(box.workspace / "pipe")
+    with subprocess.Popen(["sh", "-c", "echo kept >pipe"], cwd=box.workspace) as writer:
+        wait_until(lambda: process_state(writer.pid) == "S")
+        try:
+            expect(box, {"os.open('pipe', O_RDONLY | O_NONBLOCK)": "EACCES"})
+        finally:
+            reader = os.open(box.workspace / "pipe", os.O_RDONLY | os.O_NONBLOCK)
+    with open(reader) as pipe:
+        assert pipe.read() == "kept\n"
 
 
 def test_a_removed_file_can_be_reopened_as_it_was_opened(ruled):

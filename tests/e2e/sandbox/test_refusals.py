@@ -21,6 +21,7 @@ NEEDS_NO_ARGUMENTS = {
 }
 ONLY_X86 = {"uselib": "ENOSYS", "modify_ldt": "EPERM"}
 CLONE_NEWUSER, CLONE_UNTRACED, CLONE_THREAD = 0x10000000, 0x800000, 0x10000
+CLONE_FS, CLONE_SIGHAND = 0x200, 0x800
 TIOCSTI, TIOCLINUX = 0x5412, 0x541C
 FAMILIES = [family for family in range(3, 47) if family not in (10, 16)]
 
@@ -32,6 +33,7 @@ REFUSED = {
     },
     f"call('clone', {CLONE_NEWUSER | CLONE_THREAD})": "EPERM",
     f"call('clone', {CLONE_UNTRACED | CLONE_THREAD})": "EPERM",
+    f"call('clone', {CLONE_FS | CLONE_SIGHAND})": "EPERM",
     f"call('unshare', {CLONE_NEWUSER | 1})": "EPERM",
     "call('seccomp', 1, 8, 0)": "EPERM",
     f"call('ioctl', -1, {TIOCSTI})": "EPERM",
