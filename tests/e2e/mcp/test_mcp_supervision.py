@@ -20,10 +20,11 @@ def test_servers_start_on_demand(rig):
     client = rig.hub()
     client.call("a__echo")
     assert rig.received("b") == []
-    wait_for(lambda: rig.status("a").get("health") == "healthy")
+    wait_for(lambda: rig.status("a").get("held"))
     assert output(rig.box.dwbox("ps")).splitlines() == [
         "SERVER  HEALTH     PROCESSES  RESTARTS    CALLS  FAILED",
         "a       healthy            1         0        1       0",
+        '  held: broken: its definition.inputSchema.properties does not satisfy "type": "object"',
         "b       stopped            0         0        0       0",
     ]
     client.finish()
@@ -50,7 +51,8 @@ def test_without_restart_the_client_sees_the_servers_end(rig):
 
 def test_a_call_has_a_time_limit(rig):
     rig.server("a", 'timeout = "1s"')
-    client = rig.direct("a")
+    client = rig.hub()
+    client.tools()
     numbers = [
         client.begin("tools/call", name=name, arguments={"sleep": 60})
         for name in ("look", "change")
