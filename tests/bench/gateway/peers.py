@@ -125,8 +125,8 @@ def squid(origin):
 def mitmproxy(origin, program):
     folder, port = origin.folder, free_port()
     (folder / "addon.py").write_text(
-        "def server_connect(data):\n"
-        "    data.server.address = ('127.0.0.1', data.server.address[1])\n"
+        "import socket\nresolve = socket.getaddrinfo\n"
+        "socket.getaddrinfo = lambda _, *rest, **named: resolve('127.0.0.1', *rest, **named)\n"
         f"def requestheaders(flow):\n    flow.request.headers['X-Key'] = '{KEY}'\n"
     )
     settings = [f"confdir={folder}", "stream_large_bodies=1m", "connection_strategy=lazy"]
