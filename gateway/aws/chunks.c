@@ -13,10 +13,8 @@ static bool sign_next(struct dw_signer *signer, bool trailer, struct dw_str byte
     dw_autobuf struct dw_buf string = { 0 };
     dw_buf_printf(&string, "AWS4-HMAC-SHA256-%s\n%s\n%s\n%s\n", trailer ? "TRAILER" : "PAYLOAD",
                   signer->time, signer->scope, signer->signature);
-    if (!trailer) {
-        dw_buf_add_sha256(&string, DW_STR(""));
-        dw_buf_add_char(&string, '\n');
-    }
+    if (!trailer)
+        dw_buf_add_text(&string, DW_SHA256_OF_NOTHING "\n");
     dw_buf_add_sha256(&string, bytes);
     return dw_signer_sign(signer, &string);
 }

@@ -7,6 +7,8 @@
 
 enum { DW_SHA256_SIZE = 32, DW_SHA256_HEX = 2 * DW_SHA256_SIZE };
 
+#define DW_SHA256_OF_NOTHING "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855"
+
 struct dw_aws_scope {
     const char *service, *region;
 };

@@ -106,6 +106,9 @@ static bool prepare_signing(struct dw_exchange *exchange)
     const char *fault =
         dw_resign_prepare(exchange->resigning, exchange->credential, exchange->peer->dial_host,
                           raw_path(exchange), &exchange->carrier);
+    // A WebSocket's handshake has no body to wait for.
+    if (exchange->kind == DW_CALL_WEBSOCKET && !exchange->resigning->payload_hash)
+        exchange->resigning->payload_hash = DW_SHA256_OF_NOTHING;
     return !fault ||
            refuse(exchange, "credential",
                   dw_arena_printf(&exchange->arena, "blocked by egress control: %s", fault));

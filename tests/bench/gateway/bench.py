@@ -87,9 +87,8 @@ def memory(origin, dwbox):
     server = TcpMock("sink.test", sink, origin.authority.server_context("sink.test"))
     gateway, peaks = dwbox.gateway, []
     for size in "50M", "5G":
-        dwbox.shell(
-            f"head -c {size} /dev/zero | curl -sSf -H Expect: -T - https://{server.authority}/"
-        )
+        upload = f"curl -sSf --http1.1 -T - https://{server.authority}/"
+        dwbox.shell(f"head -c {size} /dev/zero | {upload}")
         peaks.append(megabytes(gateway, "VmHWM"))
     server.close()
     dwbox.box.write("hold.py", HOLD_STREAMS)

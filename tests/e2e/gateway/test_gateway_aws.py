@@ -6,6 +6,7 @@ from urllib.parse import parse_qs
 import pytest
 from mocks import Reply
 from mocks.aws import signed_service
+from mocks.protocols import websocket_echo
 from network_box import route
 
 KEYS = {"AKIDREAL": "real/secret+key", "ASIATEMP": "temporary-secret"}
@@ -58,6 +59,13 @@ def test_other_services_sign_the_hash_of_a_held_body(net, mocks):
     script = f"head -c 3000000 /dev/zero | curl -sS -T - {api.url}/model/a%3A0//invoke"
     assert net.sh(script, env=REAL).startswith("AKIDREAL eu-west-1/bedrock/")
     assert api.requests[0].body == bytes(3_000_000)
+
+
+def test_a_websocket_handshake_is_signed(net, mocks):
+    api = mocks.https("events.test", signed_service(KEYS, websocket_echo))
+    net.setup(signed_route(api, "execute-api"))
+    script = f"report(read_frame(websocket({api.authority!r})[0]))"
+    assert net.python(script, env=REAL) == [[1, "hello"]]
 
 
 def upload(net, s3, kind, body, extra=""):
