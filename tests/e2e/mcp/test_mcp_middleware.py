@@ -123,7 +123,7 @@ def test_run_code_keeps_to_the_policy_and_its_limits(rig):
         [mcp.code]
         type = "run_code"
         languages = ["shell"]
-        timeout = "1s"
+        timeout = "3s"
         max_output = "10"
         """)
     rig.rules("""forbid (principal, action == Box::Action::"shell:spawn", resource)
