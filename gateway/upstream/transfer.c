@@ -7,7 +7,7 @@
 
 // A body this small can be sent again if a kept connection turns out to be dead.
 enum { REWIND_MAX = 64 << 10 };
-enum { SMALL_BUFFER = 16 << 10 };
+enum { SMALL_BUFFER = 16 << 10, LARGE_BUFFER = 64 << 10, OWN_FIELDS_ROOM = 4 << 10 };
 
 static size_t on_upload(char *bytes, size_t size, size_t count, void *context)
 {
@@ -151,13 +151,22 @@ static bool set_head(struct dw_call *call)
            !dw_curl.easy_setopt(call->easy, CURLOPT_REQUEST_TARGET, target);
 }
 
+// libcurl sends the head through this buffer too, and stalls if it does not fit. The buffer is kept
+// while the reply streams, so it should be no larger than needed.
+static bool set_upload_buffer(const struct dw_call *call)
+{
+    size_t head =
+        strlen(call->target) + (call->proxy ? 2 * strlen(call->proxy) : 0) + OWN_FIELDS_ROOM;
+    for (const struct curl_slist *line = call->header_list; line; line = line->next)
+        head += strlen(line->data) + strlen("\r\n");
+    size_t body = call->length >= 0 && call->length <= REWIND_MAX ? SMALL_BUFFER : LARGE_BUFFER;
+    return !dw_curl.easy_setopt(call->easy, CURLOPT_UPLOAD_BUFFERSIZE,
+                                (long)(head > body ? head : body));
+}
+
 static bool set_body(struct dw_call *call)
 {
     CURL *easy = call->easy;
-    // libcurl sends even the head through this buffer, and keeps it while the reply streams.
-    bool small = call->length >= 0 && call->length <= REWIND_MAX;
-    if (small && dw_curl.easy_setopt(easy, CURLOPT_UPLOAD_BUFFERSIZE, (long)SMALL_BUFFER))
-        return false;
     if (strcmp(call->method, "HEAD") == 0)
         return !dw_curl.easy_setopt(easy, CURLOPT_NOBODY, 1L);
     return !call->has_body ||
@@ -174,7 +183,7 @@ static bool set_body(struct dw_call *call)
 bool dw_transfer_prepare(struct dw_call *call)
 {
     CURL *easy = call->easy;
-    return set_head(call) && set_body(call) &&
+    return set_head(call) && set_upload_buffer(call) && set_body(call) &&
            !(dw_curl.easy_setopt(easy, CURLOPT_HTTP_CONTENT_DECODING, 0L) ||
              dw_curl.easy_setopt(easy, CURLOPT_PREREQFUNCTION, on_connected) ||
              dw_curl.easy_setopt(easy, CURLOPT_PREREQDATA, call) ||

@@ -44,6 +44,23 @@ def test_only_hop_by_hop_headers_change(net, mocks):
     assert request.body == b"hi"
 
 
+def test_a_head_near_the_limit_arrives_whole(net, mocks):
+    api = mocks.https("api.test")
+    net.setup()
+    assert (
+        net.python(f"""
+        connection, headers = https({api.authority!r}), {{"X": "a" * 60_000}}
+        report(fetch(connection, headers=headers)["status"])
+        report(fetch(connection, "/" + '"' * 60_000)["status"])
+        report(fetch(connection, "/", "POST", b"body", headers)["status"])
+    """)
+        == [200] * 3
+    )
+    by_header, by_path, with_body = api.requests
+    assert by_header.header("x") == with_body.header("x") == "a" * 60_000
+    assert (by_path.path, with_body.body) == ("/" + "%22" * 60_000, b"body")
+
+
 def test_replies_are_not_decoded_followed_or_marked(net, mocks):
     other = mocks.https("other.test")
     packed = gzip.compress(b"text")
