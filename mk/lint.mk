@@ -12,11 +12,11 @@ build/venv/ready: scripts/lint-requirements.txt
 	build/venv/bin/pip install --quiet --disable-pip-version-check -r $<
 	@touch $@
 
-# clang-tidy also reports clang's own warnings, so this holds each file to both compilers.
 build/obj/lint/%.ok: %.c .clang-tidy | $(GENERATED_HEADERS)
 	@mkdir -p $(@D)
 	@echo "  LINT  $<"
 	@gcc $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only -MMD -MP -MT $@ -MF $@.d $<
+	@$(CLANG) $(LANGUAGE) $(WARNINGS) -Werror -fsyntax-only $<
 	@clang-tidy --quiet $< -- $(LANGUAGE) $(WARNINGS) -Werror -fno-caret-diagnostics
 	@touch $@
 

@@ -97,18 +97,18 @@ static void add_traps(struct builder *builder, unsigned hooks)
 static void refuse_sockets(struct builder *builder, int landlock_version)
 {
     const uint32_t unsupported = SCMP_ACT_ERRNO(EAFNOSUPPORT);
-    add(builder, unsupported, SYS_socket, 1, &SCMP_A0(SCMP_CMP_GT, AF_NETLINK));
+    add(builder, unsupported, SYS_socket, 1, &SCMP_A0(SCMP_CMP_GT, AF_NETLINK, 0));
     for (uint64_t family = AF_INET + 1; family < AF_NETLINK; family++) {
         if (family != AF_INET6)
-            add(builder, unsupported, SYS_socket, 1, &SCMP_A0(SCMP_CMP_EQ, family));
+            add(builder, unsupported, SYS_socket, 1, &SCMP_A0(SCMP_CMP_EQ, family, 0));
     }
-    add(builder, unsupported, SYS_socketpair, 1, &SCMP_A0(SCMP_CMP_GT, AF_UNIX));
+    add(builder, unsupported, SYS_socketpair, 1, &SCMP_A0(SCMP_CMP_GT, AF_UNIX, 0));
     if (landlock_version >= DW_LANDLOCK_GUARDS_SOCKETS)
         return;
     // A datagram can be sent to a host service's path with no connect for us to judge. SOCK_RAW
     // gives a datagram socket too, and the mask takes in both.
     const struct scmp_arg_cmp datagram[] = {
-        SCMP_A0(SCMP_CMP_EQ, AF_UNIX),
+        SCMP_A0(SCMP_CMP_EQ, AF_UNIX, 0),
         SCMP_A1(SCMP_CMP_MASKED_EQ, 0xe, SOCK_DGRAM),
     };
     add(builder, unsupported, SYS_socket, DW_COUNT(datagram), datagram);
