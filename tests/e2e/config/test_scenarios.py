@@ -23,7 +23,9 @@ def play(box, script, *flags):
 def test_packs_pass_their_scenarios_and_the_lints(box):
     tests = ROOT / "tests/packs"
     assert " 0 failed" in output(box.dwcheck("test", "--require-coverage", tests))
-    assert box.dwcheck("--deny-warnings", *PACKS, *tests.glob("*.dw")).stderr == ""
+    # Built-in packs get no warnings, so each is checked as a file, away from its namesakes.
+    copies = [box.write(f"{pack.stem}/pack.dw", pack.read_text()) for pack in PACKS]
+    assert box.dwcheck("--deny-warnings", *copies, *tests.glob("*.dw")).stderr == ""
     box.policy(*(f'import "{pack.stem}";' for pack in PACKS))
     assert box.dwcheck("--deny-warnings", "policy.dw").stderr == ""
 
