@@ -234,7 +234,9 @@ static int run_plan(const struct dw_plan *plan, const struct dw_run_options *set
     run.plan = plan;
     run.report = dw_report_to;
     int status;
-    return dw_run(&run, policy, &status, &err) ? status : dw_refuse(&err);
+    if (!dw_run(&run, policy, &status, &err))
+        dw_report("error", "%s", err.message);
+    return status;
 }
 
 int dw_run_box(const struct dw_flags *flags, const struct dw_run_options *settings)

@@ -327,6 +327,10 @@ bool dw_run(const struct dw_run_options *options, struct dw_policy *policy, int 
     };
     getrlimit(RLIMIT_NOFILE, &run.host.open_files);
     bool ran = start(&run, policy, err) && supervise(&run, status, err);
+    bool not_found = !ran && !run.agent.view && run.host.interest && err->code == ENOENT;
     struct dw_error later;
-    return finish(&run, ran ? err : &later) && ran;
+    ran = finish(&run, ran ? err : &later) && ran;
+    if (!ran)
+        *status = not_found ? DW_STATUS_NOT_FOUND : DW_STATUS_REFUSED;
+    return ran;
 }

@@ -130,7 +130,7 @@ bool dw_view_add_command(struct dw_view *view, const struct dw_view_request *req
     else if (name[0] != '/')
         found = dw_arena_printf(&view->arena, "%s/%s", view->workspace, name);
     if (!found)
-        return dw_fail(err, 0, "there is no program `%s` on the box's PATH", name);
+        return dw_fail(err, ENOENT, "find `%s` on the box's PATH", name);
     view->program = name[0] != '/' && strchr(name, '/') ? name : found;
 
     const char *real = host_file(view, found);

@@ -113,6 +113,7 @@ struct dw_view_request {
     bool audit_all;
 };
 
+// Fails with ENOENT if the command does not exist.
 struct dw_view *dw_view_new(const struct dw_view_request *request, struct dw_error *err);
 void dw_view_free(struct dw_view *view);
 

@@ -54,6 +54,12 @@ def test_without_a_policy_only_the_command_starts(box):
     assert "No permit policy matched" in result.stderr
 
 
+@pytest.mark.parametrize("name", ["no-such-program", "./no-such-program"])
+def test_a_missing_command_is_named(box, name):
+    result = box.run(name)
+    assert (result.returncode, name in result.stderr) == (127, True)
+
+
 BAD_POLICIES = {
     "syntax": ("permit (principal, action, resource)\nwhen { 1 = 1 };", "2:10", "=="),
     "type": (
