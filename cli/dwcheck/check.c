@@ -1,5 +1,6 @@
 // `dwcheck FILE…`: checks each policy as a box would load it, and lints it.
 #include <limits.h>
+#include <sys/stat.h>
 
 #include "cli/dwcheck/arguments.h"
 #include "cli/dwcheck/check_config.h"
@@ -84,12 +85,27 @@ static void check_with(struct check *check, const char *config, char **files, in
     dw_plan_free(plan);
 }
 
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+static void refuse_folder(struct check *check, const char *path)
+{
+    check->unreadable = true;
+    dw_diag_error(&check->diags, (struct dw_span){ 0 }, "'%s' is a directory", path);
+    dw_diag_help(&check->diags, "name a policy or a config, such as policy.dw or box.toml");
+}
+
 // A box.toml among the files is checked with the policy that it names.
 static void check_all(struct check *check, char **files, int count)
 {
     int policies = 0;
     for (int i = 0; i < count; i++) {
-        if (dw_str_ends(dw_str_of(files[i]), DW_STR(".toml")))
+        if (is_folder(files[i]))
+            refuse_folder(check, files[i]);
+        else if (dw_str_ends(dw_str_of(files[i]), DW_STR(".toml")))
             check_with(check, files[i], NULL, 0);
         else
             files[policies++] = files[i];

@@ -47,6 +47,9 @@ static uint32_t offset_of(const struct dw_source *source, struct dw_position wan
         else
             high = middle;
     }
+    // A byte inside a character already counts as the next column.
+    while (((unsigned char)source->text.data[low] & 0xc0) == 0x80)
+        low++;
     return low;
 }
 

@@ -108,6 +108,12 @@ static void play_script(struct suite *suite, struct dw_arena *arena, const char 
 
 static void test_file(struct suite *suite, const char *file)
 {
+    if (dw_str_ends(dw_str_of(file), DW_STR(".dw"))) {
+        dw_diag_error(&suite->diags, (struct dw_span){ 0 }, "'%s' is a policy, not a scenario file",
+                      file);
+        dw_diag_help(&suite->diags, "write its scenarios in '%stest', and name that", file);
+        return;
+    }
     dw_autoarena struct dw_arena arena = { 0 };
     const struct dw_source *source = dw_source_read(&arena, file, &suite->diags);
     const struct dw_script *script = source ? dw_script_parse(&arena, source, &suite->diags) : NULL;

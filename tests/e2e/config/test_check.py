@@ -87,6 +87,14 @@ def test_config_errors_have_a_place_in_every_format(box):
     assert github.startswith("::error file=box.toml,line=3")
 
 
+def test_slips_are_shown_whole_and_explained(box):
+    box.config("policy = \u201cx\u201d")
+    assert "policy = \u201cx\u201d\n" in box.dwcheck("box.toml").stderr
+    assert "such as policy.dw or box.toml" in box.dwcheck(".").stderr
+    box.policy(TO_API)
+    assert "scenarios in 'policy.dwtest'" in box.dwcheck("test", "policy.dw").stderr
+
+
 def test_keys_that_do_nothing_or_are_unsupported_are_told_apart(box):
     box.config("monty = false\n[enrichment.threat]")
     assert sorted(codes(box.dwcheck("box.toml"))) == ["config-note", "unsupported-key"]
