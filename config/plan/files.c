@@ -89,6 +89,15 @@ static bool exists_here(const char *name)
     return lstat(name, &status) == 0;
 }
 
+// Keys that only take something away would otherwise take the whole workspace with it.
+static bool keeps_default_grant(const struct dw_toml *filesystem)
+{
+    size_t narrowing = 0;
+    for (const char *const *key = DW_WORDS("mask", "deny", "deny_write"); *key; key++)
+        narrowing += dw_toml_get(filesystem, *key) != NULL;
+    return !filesystem || (narrowing > 0 && narrowing == filesystem->count);
+}
+
 bool dw_load_config(struct dw_loader *loader)
 {
     bool ok;
@@ -105,7 +114,8 @@ bool dw_load_config(struct dw_loader *loader)
         return false;
     loader->plan->config = loader->root;
 
-    loader->grants_workspace = !dw_toml_get(dw_toml_get(loader->root, "agent"), "filesystem");
+    loader->grants_workspace =
+        keeps_default_grant(dw_toml_get(dw_toml_get(loader->root, "agent"), "filesystem"));
     return dw_extend_tables(loader);
 }
 

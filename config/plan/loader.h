@@ -45,7 +45,7 @@ struct dw_loader {
     size_t inherited; // Values that `extends` has copied.
     struct dw_toml **baselines;
     size_t baseline_count;
-    bool grants_workspace; // The config has no [agent.filesystem].
+    bool grants_workspace; // [agent.filesystem] is absent, or only takes away.
     bool own_box_dir;      // The config names `box_dir`.
     bool untrusted;
     struct dw_linked_place *linked;

@@ -70,7 +70,7 @@ static bool grant_workspace(struct dw_loader *loader, struct dw_process_plan *ag
            dw_load_grant(loader, agent, DW_GRANT_WRITE, &place);
 }
 
-// Adding a mask or a `deny` takes the default grant away, which is easy to miss.
+// Adding a socket or a program takes the default grant away, which is easy to miss.
 static bool note_lost_workspace(struct dw_loader *loader, const struct dw_process_plan *agent)
 {
     for (size_t i = 0; i < agent->grant_count; i++) {

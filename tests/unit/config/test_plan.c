@@ -55,7 +55,8 @@ TEST(settings_reach_the_plan)
           "list ~/project;\nmetadata ~/project;\nexec ~/project/src;\nunwatched ~/project/src;\n"
           "deny ~/project/no/such;\ndeny_write ~;\nmask ~/project/.env ~/project/a.dw;\n"
           "!agent read ~/project;\n!plan note" },
-        { FS "deny = ['.env']", "", "!agent read\nreplaces the default grant" },
+        { FS "deny = ['.env']", "", "agent read ~/project;\nagent write ~/project;\n!plan note" },
+        { FS "exec = ['src']", "", "!agent read\nreplaces the default grant" },
         { FS "read = ['~/.ssh', '/usr/lib']", "", "agent read ~/.ssh;\nagent read /usr/lib;" },
         { FS "write = ['~/.local']", "", "agent write ~/.local;" },
         { FS "read = ['~/link']", "", "agent read ~/data/file; as ~/link;" },
