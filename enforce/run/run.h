@@ -18,6 +18,6 @@ struct dw_run_options {
 
 // Takes `policy`. This owns the process: call it once, on the main thread, before any other thread
 // exists. It wipes the environment, and leaves signals blocked. `status` is what a shell would
-// give.
+// give, also after a failure.
 DW_MUST_CHECK bool dw_run(const struct dw_run_options *options, struct dw_policy *policy,
                           int *status, struct dw_error *err);

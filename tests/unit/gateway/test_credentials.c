@@ -141,8 +141,8 @@ TEST(a_push_shows_all_of_its_refs_or_none)
         size_t count;
     } cases[] = {
         { DW_STR_INIT("0000"), DW_GIT_READ, 0 },
-        { DW_STR_INIT("0034shallow " ID "005e" ID " " ID " refs/a\0o"
-                      "005d" ID " " ID " refs/b\n0000PACK"),
+        { DW_STR_INIT("0034shallow " ID "005e" ID " " ID " refs/a\0"
+                      "o005d" ID " " ID " refs/b\n0000PACK"),
           DW_GIT_READ, 2 },
         { DW_STR_INIT("005c" ID " " ID " refs/a"), DW_GIT_INCOMPLETE, 0 },
         { DW_STR_INIT("005c" ID " " ID " main/a0000"), DW_GIT_MALFORMED, 0 },
