@@ -22,6 +22,15 @@ enum {
     DW_ERESTARTNOHAND = 514, // Start again, unless any handler runs.
 };
 
+// The first version of struct sched_attr, whose header clashes with the C library's.
+struct dw_sched_attr {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime, deadline, period;
+};
+
 // Opens `path` for O_PATH use only.
 static inline int dw_open_path(int directory, const char *path, int flags, uint64_t resolve)
 {

@@ -17,9 +17,14 @@ tally() {
     [ "$new_failed" -eq 0 ]
 }
 
+# cmocka names each failed test twice.
+failures_in() {
+    sed -n 's/^\[ *FAILED *\] \([0-9]*\) test(s).*/\1/p' "$1" | tail -n 1
+}
+
 for unit in "$@"; do
-    CMOCKA_MESSAGE_OUTPUT=TAP timeout 300 "$unit" >"$log" 2>&1
-    if tally $? "$(grep -c '^ok ' "$log")" "$(grep -c '^not ok ' "$log")"; then
+    timeout 300 "$unit" >"$log" 2>&1
+    if tally $? "$(grep -c '^\[ *OK \]' "$log")" "$(failures_in "$log")"; then
         echo "ok     $unit"
     else
         echo "FAILED $unit"

@@ -2,13 +2,31 @@
 
 #include "base/clock.h"
 #include "enforce/hooks/hooks.h"
+#include "enforce/kernel.h"
 
-enum { STREAK_TO_HOLD = 3 };
+enum { STREAK_TO_HOLD = 3, RESET_ON_FORK = 1 };
 // Then the scheduler gets a chance to move the pair to a better core.
 #define LONGEST_HOLD (20 * DW_MILLISECOND)
 
+// Threads that follow each other this closely are all waiting for the hook thread.
+#define CROWD_GAP (DW_MILLISECOND / 5)
+
+// From Linux 6.12 a thread that asks for a short slice goes ahead of busy ones when it wakes. It
+// gets no more time than they do, and its children get the usual slice.
+static void ask_for_short_slice(void)
+{
+    struct dw_sched_attr attributes = { .size = sizeof attributes };
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 ||
+        attributes.policy != SCHED_OTHER)
+        return;
+    attributes.flags = RESET_ON_FORK;
+    attributes.runtime = DW_MILLISECOND / 10;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 void dw_closeness_start(struct dw_closeness *closeness)
 {
+    ask_for_short_slice();
     closeness->enabled = sched_getaffinity(0, sizeof closeness->all, &closeness->all) == 0 &&
                          CPU_COUNT(&closeness->all) > 1;
 }
@@ -28,24 +46,29 @@ static void hold(struct dw_closeness *closeness, int64_t now)
     int core = sched_getcpu();
     if (core < 0 || core >= CPU_SETSIZE)
         return;
-    cpu_set_t here;
-    CPU_ZERO(&here);
-    CPU_SET((size_t)core, &here);
+    CPU_ZERO(&closeness->here);
+    CPU_SET((size_t)core, &closeness->here);
     closeness->holding = closeness->used = true;
     closeness->held_since = now;
-    sched_setaffinity(closeness->caller, sizeof here, &here);
-    sched_setaffinity(0, sizeof here, &here);
+    sched_setaffinity(closeness->caller, sizeof closeness->here, &closeness->here);
+    sched_setaffinity(0, sizeof closeness->here, &closeness->here);
 }
 
-void dw_closeness_note_call(struct dw_closeness *closeness, pid_t caller)
+void dw_closeness_note_call(struct dw_closeness *closeness, pid_t process, pid_t caller)
 {
     if (!closeness->enabled)
         return;
     int64_t now = dw_clock_steady();
-    if (caller != closeness->caller ||
-        now - closeness->last_call > DW_CLOSENESS_PAUSE_MS * DW_MILLISECOND ||
+    bool same = caller == closeness->caller;
+    int64_t longest_gap = same ? DW_CLOSENESS_PAUSE_MS * DW_MILLISECOND : CROWD_GAP;
+    if (process != closeness->process || now - closeness->last_call > longest_gap ||
         (closeness->holding && now - closeness->held_since > LONGEST_HOLD))
         dw_closeness_release(closeness);
+    if (closeness->holding && !same) {
+        sched_setaffinity(closeness->caller, sizeof closeness->all, &closeness->all);
+        sched_setaffinity(caller, sizeof closeness->here, &closeness->here);
+    }
+    closeness->process = process;
     closeness->caller = caller;
     closeness->last_call = now;
     if (++closeness->streak == STREAK_TO_HOLD)

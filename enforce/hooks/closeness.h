@@ -1,7 +1,7 @@
 // enforce/hooks/closeness.h: keeps a busy caller and the hook thread on one core.
 //
 // Handing a descriptor in takes four wake-ups, and the scheduler sends two of them to an idle core,
-// which costs more than all the rest of the call. So while one thread makes call after call, both
+// which costs more than all the rest of the call. So while one process makes call after call, both
 // are held on the core where they are. The box never sees this: a hold ends at any pause, fork or
 // question about affinity, and for good once a program sets an affinity of its own.
 #pragma once
@@ -15,15 +15,16 @@ enum { DW_CLOSENESS_PAUSE_MS = 1 };
 
 struct dw_closeness {
     cpu_set_t all; // What every thread of the run has, but for a hold.
+    cpu_set_t here;
     bool enabled, used, holding;
-    pid_t caller;
+    pid_t process, caller;
     unsigned streak;
     int64_t last_call, held_since;
 };
 
 void dw_closeness_start(struct dw_closeness *closeness);
 // Before serving a call.
-void dw_closeness_note_call(struct dw_closeness *closeness, pid_t caller);
+void dw_closeness_note_call(struct dw_closeness *closeness, pid_t process, pid_t caller);
 void dw_closeness_release(struct dw_closeness *closeness);
 // A new thread may have inherited a hold.
 void dw_closeness_note_newcomer(const struct dw_closeness *closeness, pid_t tid);

@@ -48,7 +48,8 @@ static void serve_call(struct dw_sandbox *sandbox, struct dw_arena *arena)
         dw_exec_abandon(call.task);
         call.task->interrupted = false;
         if (trap->hook == dw_hook_open)
-            dw_closeness_note_call(&sandbox->host->closeness, call.task->tid);
+            dw_closeness_note_call(&sandbox->host->closeness, call.task->process->pid,
+                                   call.task->tid);
         dw_trap_arguments(trap, raw, &call);
         result = trap->hook(&call);
     }
