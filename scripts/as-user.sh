@@ -23,7 +23,7 @@ trap 'rm -rf "$stage"' EXIT
 mkdir "$stage/project" "$stage/home" "$stage/tmp"
 tar -c --exclude=./.git --exclude='./build/obj' --exclude='./build/tests' \
     --exclude='./build/fuzz' --exclude='./build/venv' --exclude='./build/mypy' \
-    --exclude='./build/references' --exclude='./build/bench' . |
+    --exclude='./build/references' --exclude='./build/bench/cargo' . |
     tar -x -C "$stage/project"
 chown -R "$user:" "$stage"
 cd "$stage/project"
