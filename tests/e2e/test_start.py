@@ -23,7 +23,7 @@ ROUTES = {
     "node": "node -e 'child_process.execFileSync(`touch`, [`made`])'",
     "xargs": "echo made | xargs touch",
     "a git alias": "git -c alias.make='!touch made' make",
-    "an orphan": "(sh -c 'touch made; echo $? > status' &) ; until [ -s status ]; do :; done; exit 1",
+    "an orphan": "(sh -c 'touch made; echo $? > status' &); until [ -s status ]; do :; done; false",
 }
 
 

@@ -104,7 +104,10 @@ def test_a_timeout_ends_the_run_and_is_recorded(box):
 def test_each_name_has_its_own_history(box):
     box.sh("echo > policy.dw", flags=["--name", "first"])
     output(box.run("true", flags=["--name", "second"]))
-    verdicts = {name: [each.get("verdict") for each in box.log("--name", name)] for name in ("first", "second")}
+    verdicts = {
+        name: [each.get("verdict") for each in box.log("--name", name)]
+        for name in ("first", "second")
+    }
     assert ("deny" in verdicts["first"], "deny" in verdicts["second"]) == (True, False)
 
 
@@ -135,7 +138,11 @@ def neighbour():
 
 
 @pytest.mark.parametrize("policy", [WATCH_READS, ""], ids=["hooked", "unhooked"])
-@pytest.mark.parametrize("flags", [pytest.param(["--pid", "host"], marks=needs_landlock_scopes), ["--nested"]], ids=["pid host", "nested"])
+@pytest.mark.parametrize(
+    "flags",
+    [pytest.param(["--pid", "host"], marks=needs_landlock_scopes), ["--nested"]],
+    ids=["pid host", "nested"],
+)
 def test_the_hosts_proc_shows_processes_but_gives_no_way_into_them(box, neighbour, flags, policy):
     box.policy(ANY_PROGRAM, policy)
     script = f"""
@@ -174,7 +181,9 @@ def test_nested_runs_where_a_new_proc_cannot_be_mounted(box):
 def test_root_can_do_without_a_user_namespace(box):
     assert box.run("true", flags=["--user-ns", "false"]).returncode == 2
     box.write("../shared/a.key", "key\n")
-    script = "readlink /proc/self/ns/user; grep CapEff /proc/self/status; cat /data/a.key /proc/1/environ"
+    script = """
+        readlink /proc/self/ns/user; grep CapEff /proc/self/status; cat /data/a.key /proc/1/environ
+    """
     flags = ["--user-ns", "false", "-v", f"{box.home}/shared:/data"]
     command = box.command_line("sh", "-c", script, flags=flags)
     show = 'readlink /proc/self/ns/user; exec "$@"'
