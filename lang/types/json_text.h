@@ -35,4 +35,4 @@ DW_MUST_CHECK bool dw_json_string_set(struct dw_arena *arena, const json_t *json
                                       struct dw_value *out, struct dw_error *err);
 
 // json_object_foreach, for an object that is only read.
-#define DW_JSON_EACH(object, key, member) json_object_foreach((json_t *)(object), key, member)
+#define DW_JSON_EACH(object, key, member) json_object_foreach ((json_t *)(object), key, member)
